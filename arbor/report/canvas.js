@@ -15,14 +15,18 @@ class Canvas {
 
   /** Show the subtree in which these nodes are split. */
   setSubtree(isSplit) {
+    this.countLeaves(isSplit);
+    while (!this.has(this.selected)) this.selected = this.nodes.parent[this.selected];
+    this.overview();
+  }
+
+  countLeaves(isSplit) {
     const { parent } = this.nodes;
     this.isSplit = isSplit;
     this.leavesBelow = isSplit.map((split) => (split ? 0 : 1));
     for (let node = parent.length - 1; node > 0; node--) {
       if (this.has(node)) this.leavesBelow[parent[node]] += this.leavesBelow[node];
     }
-    while (!this.has(this.selected)) this.selected = parent[this.selected];
-    this.overview();
   }
 
   has(node) {
@@ -40,20 +44,24 @@ class Canvas {
     return path.reverse();
   }
 
-  /** Unfold the splits with the most rows, for as long as the picture stays readable. */
   overview() {
     this.open = new Set();
-    for (let waiting = [0], tries = 0; waiting.length && tries < 80; tries++) {
+    this.unfoldBelow(0);
+    this.fit();
+    this.onSelect(this.selected);
+  }
+
+  /** Unfold the splits with the most rows, for as long as the picture stays readable. */
+  unfoldBelow(top) {
+    for (let waiting = [top], tries = 0; waiting.length && tries < 80; tries++) {
       const node = waiting.sort((a, b) => this.nodes.rows[a] - this.nodes.rows[b]).pop();
       this.open.add(node);
       this.arrange();
-      if (node === 0 || this.fittingScale() >= READABLE_SCALE) {
+      if (node === top || this.fittingScale() >= READABLE_SCALE) {
         waiting.push(...this.children(node).filter((child) => this.isSplit[child]));
       } else this.open.delete(node);
     }
     this.arrange();
-    this.fit();
-    this.onSelect(this.selected);
   }
 
   unfoldAll() {
@@ -187,6 +195,10 @@ class Canvas {
     return links.map(link).join("") + cards.map((node) => this.cardMarkup(node)).join("");
   }
 
+  card(node) {
+    return this.nodes.card[node];
+  }
+
   cardMarkup(node) {
     const [width, height, isOpen] = [this.sizes.width, this.nodes.height[node], this.open.has(node)];
     const states = { leaf: !this.isSplit[node], selected: node === this.selected, match: this.matches.has(node) };
@@ -198,7 +210,7 @@ class Canvas {
       <rect y="-8" width="${length}" height="16" rx="8"/><text x="${length / 2}" y="3.7">${text}</text></g>`;
     return `<g data-node="${node}" class="${Object.keys(states).filter((state) => states[state]).join(" ")}"
       transform="translate(${this.x(node)} ${this.y.get(node) - height / 2})">
-      <rect class="frame" width="${width}" height="${height}" rx="5"/>${this.nodes.card[node]}${states.leaf ? "" : pill}</g>`;
+      <rect class="frame" width="${width}" height="${height}" rx="5"/>${this.card(node)}${states.leaf ? "" : pill}</g>`;
   }
 
   /** Where the pointer is, in pixels from the centre. */

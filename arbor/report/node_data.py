@@ -32,6 +32,20 @@ class _Observed:
         self.rows, self.weights = assessment.summaries[:, [ROWS, WEIGHT]].T.tolist()
 
 
+def skeleton(tree: Model, cards: Cards) -> dict[str, Any]:
+    """What the canvas needs of every node, even of those whose cards it does not draw."""
+    links = tree.nodes.links
+    return {
+        "id": cards.ids,
+        "parent": links["parent"].tolist(),
+        "depth": links["depth"].tolist(),
+        "firstChild": links["first_child"].tolist(),
+        "nChildren": links["n_children"].tolist(),
+        "rows": cards.rows,
+        "colour": list(map(cards.colour, range(tree.n_nodes))),
+    }
+
+
 class NodeData:
     def __init__(self, tree: Model, cards: Cards, samples: list[Sample]) -> None:
         self.tree, self.cards, self.style, self.samples = tree, cards, cards.style, samples
@@ -49,15 +63,9 @@ class NodeData:
         parents = links["parent"][1:]
         split_inputs[1:] = tree.nodes.rules["input"].take(links["first_rule"].take(parents))
         return {
-            "id": tree.nodes.ids.tolist(),
-            "parent": links["parent"].tolist(),
-            "depth": links["depth"].tolist(),
-            "firstChild": links["first_child"].tolist(),
-            "nChildren": links["n_children"].tolist(),
-            "rows": self.cards.rows,
+            **skeleton(tree, self.cards),
             "height": [card.height for card in cards],
             "card": [markup(card.shapes) for card in cards],
-            "colour": list(map(self.cards.colour, positions)),
             "input": split_inputs.tolist(),
             "test": tests,
             "fullTest": full_tests,

@@ -1,5 +1,6 @@
 // The parts of the report, tied together. node_data.py and page.py make the data.
 
+const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { nodes, sequence } = data;
 const LEAVES_PER_PAGE = 25;
@@ -154,7 +155,7 @@ function listen() {
   };
 }
 
-byId("headline").append(...data.headline.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
+fillHeadline(byId("headline"), data.headline);
 byId("notice").textContent = data.notice;
 byId("notice").hidden = !data.notice;
 byId("sequence").hidden = sequence.leaves.length < 2;

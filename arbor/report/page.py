@@ -31,12 +31,16 @@ from .style import Style
 
 # The slider reaches subtrees of this size, or of the tree's own. A small tree pruned from a vast one gets a small file.
 MAX_EXPLORED_LEAVES = 2000
+SIZES = {"width": WIDTH, "column": COLUMN, "gap": GAP, "thickest": THICKEST_LINK}
 SCRIPTS = ("elements.js", "charts.js", "layout.js", "canvas.js", "page.js")
 
 
-def write_report(
+def write_report(tree: Model, path: str | os.PathLike[str], X: Any = None, y: Any = None, **options: Any) -> None:
+    write_bytes(path, report_html(tree, X, y, **options).encode())
+
+
+def report_html(
     tree: Model,
-    path: str | os.PathLike[str],
     X: Any = None,
     y: Any = None,
     *,
@@ -46,28 +50,27 @@ def write_report(
     label: str | None = None,
     event: Label | None = None,
     priors: bool = False,
-) -> None:
+) -> str:
     refuse_several(tree.target, "the report")
     if any(part is not None for part in (X, y, sample_weight, exposure)) and (X is None or y is None):
         raise ValueError("a report on other rows needs both X and y: give both, or neither")
     given = None if X is None else assess(tree, held_out(X, y, sample_weight, exposure, tree.target, tree.criterion))
     samples, notice = samples_of(tree, given, label)
     samples = [sample._replace(assessment=sample.assessment.with_priors(priors)) for sample in samples]
-    script = "\n".join(map(_asset, SCRIPTS))
+    script = "\n".join(map(asset, SCRIPTS))
     data = json.dumps(_data(tree, samples, notice, event), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    page = Template(_asset("page.html")).substitute(
+    return Template(asset("page.html")).substitute(
         title=escape(f"Decision tree for {printable(tree.target.name)}" if title is None else printable(title)),
         subtitle=escape(_subtitle(tree, event)),
-        style=_asset("page.css"),
+        style=asset("shared.css") + asset("page.css"),
         # Only these two sequences can end or derail a script element.
         data=data.replace("</", "<\\/").replace("<!", "\\u003c!"),
         script=script,
         script_hash="sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    write_bytes(path, page.encode())
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
@@ -110,7 +113,7 @@ def _data(tree: Model, samples: list[Sample], notice: str, event: Label | None) 
         "switches": [switches[i] for i in kept],
     }
     return {
-        "sizes": {"width": WIDTH, "column": COLUMN, "gap": GAP, "thickest": THICKEST_LINK},
+        "sizes": SIZES,
         "nodes": columns,
         "samples": [sample.name for sample in samples],
         "splitHeader": nodes.rivals.header,
