@@ -3,7 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from queue import SimpleQueue
@@ -18,6 +20,27 @@ Result = TypeVar("Result")
 
 # Comfortably more than the 46 KB that NumPy keeps for each thread.
 THREAD_DATA_BYTES = 100_000
+
+_should_stop: ContextVar[Callable[[], bool]] = ContextVar("should_stop", default=lambda: False)
+
+
+class Cancelled(KeyboardInterrupt):
+    """Unwinds work as Ctrl-C does, at the wish of another thread."""
+
+
+@contextmanager
+def cancellable(should_stop: Callable[[], bool]) -> Iterator[None]:
+    """The work of this block, on whichever Workers, raises Cancelled soon after `should_stop()` turns true."""
+    before = _should_stop.set(should_stop)
+    try:
+        yield
+    finally:
+        _should_stop.reset(before)
+
+
+def stop_if_cancelled() -> None:
+    if _should_stop.get()():
+        raise Cancelled
 
 
 def resolve_threads(n_jobs: int | None) -> int:
@@ -58,7 +81,7 @@ class _Job:
     """One call of Workers.map."""
 
     def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
-        self.function = function
+        self.function, self.should_stop = function, _should_stop.get()
         self.pending = deque(enumerate(items))
         self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
@@ -78,7 +101,7 @@ class _Job:
                 self.pending.clear()
 
     def help(self) -> None:
-        with (busy := threading.Lock()):
+        with (busy := threading.Lock()), cancellable(self.should_stop):
             self.helpers.append(busy)
             self.work(BaseException)
 
@@ -112,11 +135,13 @@ class Workers:
 
     def stop_if_abandoned(self) -> None:
         """For long work to call between its steps, since Ctrl-C reaches only the main thread."""
+        stop_if_cancelled()
         if self._within is not None and self._within._ending:
             raise KeyboardInterrupt
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order. After an error no item starts, and the earliest item's is raised."""
+        stop_if_cancelled()
         items = list(items)
         n_helpers = min(self.n_threads, len(items)) - 1
         if n_helpers <= 0:

@@ -43,6 +43,10 @@ class Console:
         if not self.quiet:
             _to_stderr(message)
 
+    def announce(self, message: str) -> None:
+        """Say what the user cannot do without, even under --quiet."""
+        _to_stderr(message)
+
     def warn(self, message: str) -> None:
         _to_stderr("arbor: warning: " + message)
 

@@ -58,7 +58,8 @@ def _refuse_idle_options(args: Namespace) -> None:
     paths = [path for path in paths if path and not path.lower().endswith(".json")]
     taken = {name for path in paths for name in format_of(path).layout_options}
     declares_numbers = any(kind == "interval" for _, kind in vars(args).get("types", ()))
-    if args.command != "fit" or declares_numbers or not all(format_of(path).typed for path in paths):
+    types_columns = "target" in args and not vars(args).get("model")
+    if not types_columns or declares_numbers or not all(format_of(path).typed for path in paths):
         taken |= {"decimal", "thousands"}
     for name in own:
         if name not in taken:
@@ -101,9 +102,14 @@ def column(data: Dataset, name: str | None) -> Any:
 def read_for(tree: Tree, path: str, args: Namespace, console: Console) -> Labelled:
     """Read the rows that a saved tree is assessed on, as its own were read."""
     args = as_fitted(tree, path, args, console, weighs=True)
+    return read_for_inputs(tree, tree.used_inputs, path, args, console)
+
+
+def read_for_inputs(tree: Tree, inputs: Sequence[Input], path: str, args: Namespace, console: Console) -> Labelled:
+    """Read some of a tree's inputs, and its target. `args` has passed through `as_fitted`."""
     if tree.target.has_exposure and not vars(args).get("exposure"):
         raise ValueError(f"the model predicts {tree.target.name!r} per unit of exposure: give --exposure COLUMN")
-    rows = read_labelled(path, tree.used_inputs, tree.target, args, console, tree.unused_inputs)
+    rows = read_labelled(path, inputs, tree.target, args, console, tree.unused_inputs)
     with naming(path):
         levels = NewLevels(tree.used_inputs)
         levels.count(rows.X)

@@ -4,16 +4,15 @@ from argparse import Namespace
 
 from ..base.extras import require
 from ..base.parallel import Workers, resolve_threads
-from ..base.text import count_text
-from ..datafiles.read import Dataset, read_table
+from ..datafiles.read import Dataset
 from ..growth.fit import fit_tree, validation_data
 from ..growth.options import SelectionOptions
 from ..growth.training import Training
 from ..table.columns import training_table
 from . import settings
 from .console import Console
-from .data import column, naming, read_labelled, with_known_target
-from .fitting import assign_roles, columns_to_read, encoded_target, finish, inputs_of, introduce, role_of, target_text
+from .data import column, naming, read_labelled
+from .fitting import encoded_target, finish, inputs_of, read_to_fit, role_of, target_text
 
 
 def run(args: Namespace, console: Console) -> None:
@@ -22,13 +21,7 @@ def run(args: Namespace, console: Console) -> None:
         from . import fit_on_cluster
 
         return fit_on_cluster.run(args, console)
-    options, wanted = columns_to_read(args)
-    with naming(args.file):
-        with console.progress(f"Reading {args.file}"):
-            data = read_table(args.file, options, columns=wanted)
-        data, roles = assign_roles(args, data)
-        introduce(f"Read {count_text(len(data.table), 'row')} from {args.file}", args.file, data, roles, console)
-        data = with_known_target(data, data.name(args.target), args.file, console)
+    data, roles = read_to_fit(args, console)
     training = _training(args, data, roles)
     console.say(target_text(training.target, training.options))
     selection = settings.selection_options(args, SelectionOptions())
@@ -38,7 +31,8 @@ def run(args: Namespace, console: Console) -> None:
         with naming(args.validation):
             validation = validation_data(training, *rows)
     groups = column(data, vars(args).get("groups"))
-    with Workers(resolve_threads(options.n_jobs)) as workers, console.progress("Growing", "trees") as advance:
+    n_jobs = vars(args).get("n_jobs")
+    with Workers(resolve_threads(n_jobs)) as workers, console.progress("Growing", "trees") as advance:
         tree = fit_tree(training, selection, workers, validation=validation, groups=groups, progress=advance)
     columns = [{**report._asdict(), "role": role_of(report, roles)} for report in data.columns]
     finish(tree, args, console, rows=len(data.table), columns=columns)

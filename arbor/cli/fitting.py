@@ -1,14 +1,14 @@
-"""The steps of `arbor fit` that are the same on one machine and on a cluster."""
+"""The steps of `arbor fit` that its run on a cluster and `arbor edit` share."""
 
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 from ..base.schema import Target
-from ..base.text import label_text, labels_text, printable
+from ..base.text import count_text, label_text, labels_text, printable
 from ..datafiles.column_types import ColumnReport
 from ..datafiles.options import ReadOptions
-from ..datafiles.read import Dataset, resolve
+from ..datafiles.read import Dataset, read_table, resolve
 from ..datafiles.text_column import BY_DATE_FORMAT
 from ..growth.options import Options
 from ..growth.settings import kind_for
@@ -16,7 +16,7 @@ from ..table.target import encode_target
 from ..tree import Tree
 from . import settings
 from .console import Console
-from .data import given, read_options
+from .data import given, naming, read_options, with_known_target
 from .show import conclude
 from .source import source_of
 
@@ -29,6 +29,18 @@ _ROLES = {"target": "target", "sample_weight": "weight", "exposure": "exposure",
 def finish(tree: Tree, args: Namespace, console: Console, **facts: Any) -> None:
     console.say("")
     conclude(tree.replace(source=source_of(args)), args.output, console, FITTED_LEAVES, **facts)
+
+
+def read_to_fit(args: Namespace, console: Console) -> tuple[Dataset, dict[str, str]]:
+    """The rows whose target is known, and the parts of the columns that are no inputs."""
+    options, wanted = columns_to_read(args)
+    with naming(args.file):
+        with console.progress(f"Reading {args.file}"):
+            data = read_table(args.file, options, columns=wanted)
+        data, roles = assign_roles(args, data)
+        introduce(f"Read {count_text(len(data.table), 'row')} from {args.file}", args.file, data, roles, console)
+        data = with_known_target(data, data.name(args.target), args.file, console)
+    return data, roles
 
 
 def columns_to_read(args: Namespace) -> tuple[ReadOptions, list[str] | None]:

@@ -105,6 +105,12 @@ FIT: dict[str, Iterable[Flag]] = {
     "reading files": READING,
     "tables beyond one machine": CLUSTER,
 }
+# A subtree is chosen in the editor, so only the flags that say how subtrees are judged apply.
+EDIT: dict[str, Iterable[Flag]] = {
+    **{title: group for title, group in FIT.items() if group is not CLUSTER},
+    "pruning": [flag for flag in SUBTREE if flag.name not in ("subtree", "ccp_alpha", "cp")],
+    "reading files": SCORING,
+}
 #: Flags by the names that messages use: those of `arbor run`, and all.
 PROGRAM_FLAGS = {flag.name: flag.flag for flag in READING} | {"ReadOptions.missing": "--missing"}
 FLAGS = PROGRAM_FLAGS | {flag.name: flag.flag for group in FIT.values() for flag in group}

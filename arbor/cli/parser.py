@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from ..base.version import __version__
 from ..export import DIALECTS, FORMATS
 from . import flags
 from .flags import Flag
-from .values import items, node_ids, pair
+from .values import items, node_ids, pair, port
 
 _FILE = "a CSV, TSV, Parquet, Excel, SAS, SPSS or Stata file, a folder, or a quoted pattern such as 'data/*.csv'"
 _MODEL = "a model that arbor fit -o saved"
@@ -50,9 +51,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"arbor {__version__}", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="arbor")
-    for add in (_fit, _predict, _show, _assess, _prune, _export, _report, _run):
+    for add in (_fit, _edit, _predict, _show, _assess, _prune, _export, _report, _run):
         add(commands)
-    args = parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    args = parser.parse_args(words, argparse.Namespace(words=words))
     if args.command is None:
         parser.exit(2, parser.format_help())
     if args.command in ("prune", "report") and not (vars(args).get("file") or "validation" in args):
@@ -89,6 +91,19 @@ def _fit(commands: Any) -> None:
     parser.add_argument("file", metavar="FILE", help=_FILE)
     parser.add_argument("-t", "--target", metavar="COLUMN", required=True, help="the column to predict")
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model as JSON")
+
+
+def _edit(commands: Any) -> None:
+    summary, example = "build or change a tree by hand, in a browser", "loans.csv --target bad -o model.json"
+    parser = _command(commands, "edit FILE --target COLUMN", summary, example, flags.EDIT)
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    parser.add_argument("-t", "--target", metavar="COLUMN", required=True, help="the column to predict")
+    parser.add_argument("--model", metavar="MODEL", help="start from this model, which stays as it is")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="save the model after each step; if it exists, go on from it"
+    )
+    parser.add_argument("--port", metavar="N", type=port, default=0, help="on 127.0.0.1; any free one unless given")
+    parser.add_argument("--no-browser", action="store_true", help="only print the editor's address")
 
 
 def _predict(commands: Any) -> None:

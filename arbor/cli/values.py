@@ -38,6 +38,12 @@ def node_ids(text: str) -> list[int]:
     return list(map(int, items(text)))
 
 
+def port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise ArgumentTypeError(f"expected a port, from 0 to 65535, not {text!r}")
+    return int(text)
+
+
 def single(text: str) -> list[str]:
     return [text]
 

@@ -1,6 +1,12 @@
 """The public Session: its steps, and the ways to show them."""
 
+from typing import TYPE_CHECKING
+
+from ..base.extras import require
 from .steering import Steering
+
+if TYPE_CHECKING:
+    from .editor.widget import Editor
 
 
 class Session(Steering):
@@ -10,6 +16,13 @@ class Session(Steering):
     help(TreeClassifier) explains. A step that is refused raises ValueError and changes nothing. The session keeps its
     own copy of the data.
     """
+
+    def editor(self, *, height: int = 640) -> "Editor":
+        """A notebook widget, `height` pixels tall, in which to take this session's steps by hand."""
+        require("anywidget", "editor")
+        from .editor.widget import Editor
+
+        return Editor(self, height)
 
     def __repr__(self) -> str:
         return "\n".join([str(self.tree), *self._remarks()])
