@@ -1,20 +1,27 @@
 """The front end's script and style, for a host to put in its page."""
 
+import json
 from importlib.resources import files
 
-_SCRIPTS = ("mount.js",)
-_STYLES = ("editor.css",)
+from ...report.page import asset
+
+_SHARED_SCRIPTS = ("elements.js", "charts.js", "layout.js", "canvas.js")
+_SCRIPTS = (
+    "link.js", "controls.js", "tree_view.js", "profile_chart.js", "cuts.js", "groups.js", "designer.js", "ranking.js",
+    "sheets.js", "editor.js", "mount.js",
+)  # fmt: skip
 
 
 def script() -> str:
     """Defines `mount(root, transport)`, which puts the editor in `root` and returns a function that takes it out."""
-    return _joined(_SCRIPTS)
+    inner_style = f"const STYLE = {json.dumps(asset('shared.css') + _own('editor.css'))};"
+    return "\n".join([inner_style, *map(asset, _SHARED_SCRIPTS), *map(_own, _SCRIPTS)])
 
 
 def style() -> str:
-    """For the page that holds `root`. Every rule is confined to the editor."""
-    return _joined(_STYLES)
+    """For the page that holds `root`. It only gives the editor its size, which the page may set by the variable."""
+    return ".arbor-editor { width: 100%; height: var(--arbor-editor-height, 780px); }\n"
 
 
-def _joined(names: tuple[str, ...]) -> str:
-    return "\n".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in names)
+def _own(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
