@@ -17,7 +17,7 @@ class Session(Steering):
     own copy of the data.
     """
 
-    def editor(self, *, height: int = 640) -> "Editor":
+    def editor(self, *, height: int = 780) -> "Editor":
         """A notebook widget, `height` pixels tall, in which to take this session's steps by hand."""
         require("anywidget", "editor")
         from .editor.widget import Editor

@@ -17,6 +17,7 @@ from editor_command import PATIENCE, ask, converse, next_with, wait_until
 import arbor
 from arbor.base.parallel import Cancelled, Workers, cancellable, stop_if_cancelled
 from arbor.base.schema import Source
+from arbor.modelfile.write import to_json
 from arbor.session.editor import server as server_module
 from arbor.session.editor.autosave import Autosave
 from arbor.session.editor.host import Host
@@ -232,7 +233,7 @@ def test_a_step_cancelled_at_any_point_leaves_no_trace(step, n_jobs):
             n_cancelled += 1
             assert session.tree is before and session.steps == steps
     assert n_cancelled > 1
-    assert session.tree.describe() == getattr(twin, step)().tree.describe()
+    assert to_json(session.tree) == to_json(getattr(twin, step)().tree)
 
 
 def test_each_step_is_saved_and_nothing_before(tmp_path):

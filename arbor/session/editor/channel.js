@@ -1,10 +1,10 @@
 // The front end's transport, over anything that carries text both ways. host.py describes the messages.
-// `send(text)` throws if the host is gone.
-function openChannel(send) {
+function openChannel(send, isOpen) {
   // Python may take hundreds of steps in a row, and a view need not follow each.
   const QUIET_MS = 50;
   const view = crypto.getRandomValues(new Uint32Array(2)).join("-");
   const waiting = new Map(), listeners = [];
+  const gone = () => new Error("the host is gone");
   let lastId = 0, timer = null;
 
   function changed() {
@@ -17,11 +17,12 @@ function openChannel(send) {
   return {
     transport: {
       request: (request) => new Promise((resolve, reject) => {
+        if (!isOpen()) return reject(gone());
         send(JSON.stringify({ view, id: ++lastId, request }));
         waiting.set(lastId, { resolve, reject });
       }),
       cancel() {
-        if (waiting.size) send(JSON.stringify({ view, cancel: true }));
+        if (isOpen()) send(JSON.stringify({ view, cancel: true }));
       },
       onChange(listener) {
         listeners.push(listener);
@@ -34,9 +35,10 @@ function openChannel(send) {
       waiting.get(message.id)?.resolve(message.reply);
       waiting.delete(message.id);
     },
-    lost(error) {
-      for (const { reject } of waiting.values()) reject(error);
+    lost() {
+      for (const { reject } of waiting.values()) reject(gone());
       waiting.clear();
+      changed(); // so that an idle view finds out too
     },
   };
 }

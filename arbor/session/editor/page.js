@@ -1,7 +1,6 @@
 // Joins the front end to the server of `arbor edit`.
 {
   const RETRY_MS = 1000;
-  const GONE = "The editor has stopped. Run arbor edit again, and open the address that it prints.";
   const notice = document.getElementById("host-notice");
   let socket, isMounted = false;
 
@@ -9,10 +8,7 @@
     notice.textContent = text;
     notice.hidden = !text;
   };
-  const channel = openChannel((text) => {
-    if (socket.readyState !== WebSocket.OPEN) throw new Error(GONE);
-    socket.send(text);
-  });
+  const channel = openChannel((text) => socket.send(text), () => socket.readyState === WebSocket.OPEN);
   const connect = () => {
     socket = new WebSocket(`ws://${location.host}${location.pathname}socket`);
     socket.onopen = () => {
@@ -26,8 +22,7 @@
       else channel.receive(message);
     };
     socket.onclose = () => {
-      tell(GONE);
-      channel.lost(new Error(GONE));
+      channel.lost();
       setTimeout(connect, RETRY_MS);
     };
   };
