@@ -1,0 +1,74 @@
+"""What a look at a node returns: the figures of some rows, a rule's branches, and an input's profile."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..base.schema import Input
+from ..model.rule import Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """What some rows showed, under their sample weights alone: before priors and shrinkage."""
+
+    #: A whole number, unless rows were distributed.
+    rows: float
+    #: With an exposure, it is in the weight.
+    weight: float
+    #: The mean, the rate per exposure, the criterion's quantile, or the event's share. None if there are no rows, or
+    #: more than two classes and no named event.
+    rate: float | None
+    #: The share of each class, in the order of `tree.target.classes`. Empty for an interval target or no rows.
+    shares: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """One child that a rule would make."""
+
+    condition: str
+    training: Observed
+    validation: Observed | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """A rule at a node, before it is applied."""
+
+    rule: Rule
+    branches: tuple[Branch, ...]
+    gain: float
+    #: The gain on the node's validation rows, in the same impurity. None if it has none.
+    validation_gain: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Bin:
+    """A range of values, one value or level, a special code, or the missing values."""
+
+    kind: Literal["range", "level", "special", "missing"]
+    label: str
+    observed: Observed
+    #: A range holds `low <= value < high`. Each is as `cuts` takes it: a number, or text for a time. The first range's
+    #: `low` is at or below its least value, and the last one's `high` above its greatest. If each value has a bin of
+    #: its own, `low` is that value and `high` is None.
+    low: Any = None
+    high: Any = None
+    #: A level or a special code, as `groups` and `special` take it.
+    value: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """The target over one input's values, among a node's training rows."""
+
+    input: Input
+    #: The input's best rule, or None if it has none.
+    rule: Rule | None
+    #: Whether the options allow that rule. If not, it is only a draft to start from.
+    admissible: bool
+    #: The ranges in ascending order, or the node's levels in the order of `input.levels`.
+    bins: tuple[Bin, ...]
+    #: Each special code of the input, whether or not the node has rows of it.
+    special: tuple[Bin, ...]
+    missing: Bin
