@@ -8,8 +8,8 @@ from typing import Any
 from ..base.notes import as_message
 from ..base.outputs import refuse_several
 from ..base.text import label_text
-from ..model.printing import DESCRIBED_LEAVES, heading, is_optimized, node_figures, note_text, outline
-from ..report.description import Description
+from ..model.printing import DESCRIBED_LEAVES, heading, is_optimized, note_text, outline
+from ..report.description import Description, rules_text
 from ..report.layout import excerpt
 from ..tree import Tree, load
 from .console import Console, records
@@ -22,7 +22,7 @@ def run(args: Namespace, console: Console) -> None:
     tree = load(args.model)
     refuse_several(tree.target, "arbor show", "use the model from Python")
     if args.view == "rules":
-        console.result(lambda: _rules_text(tree), lambda: tree.rule_table("pyarrow").to_pylist())
+        console.result(lambda: rules_text(tree), lambda: tree.rule_table("pyarrow").to_pylist())
     elif args.view == "subtrees":
         console.result(lambda: tree.sequence, lambda: records(tree.sequence.table()))
     elif args.view == "importance":
@@ -60,11 +60,6 @@ def _folding_text(tree: Tree, saved_at: str | None) -> str:
     how = "add -o MODEL, then run arbor show MODEL" if saved_at is None else f"run arbor show {shlex.quote(saved_at)}"
     way = "--max-leaf-nodes N" if is_optimized(tree) else "--optimize, --max-leaf-nodes N or both"
     return f"This is the top of the tree. To see all {tree.n_leaves:,} leaves, {how}\nFor a small tree, fit with {way}"
-
-
-def _rules_text(tree: Tree) -> str:
-    figures = node_figures(tree)
-    return "\n".join(f"[{rule.id}] {rule}: {figures[rule.position]}" for rule in tree.rules())
 
 
 def _scores(tree: Tree) -> dict[str, dict[str, float]]:

@@ -8,8 +8,8 @@ from ..base.outputs import refuse_several
 from ..base.text import count_text, printable
 from ..base.text_table import NO_MATH, Grid
 from ..model.model import Model
-from ..model.printing import SUBTREES_IN_PYTHON, growth_text, heading, outline
-from ..model.views import descend
+from ..model.printing import SUBTREES_IN_PYTHON, growth_text, heading, node_figures, outline
+from ..model.views import descend, leaf_rules
 from ..pruning.assessment import on_validation
 from ..pruning.importance import importance_table
 from ..pruning.sequence import sequence_of
@@ -40,6 +40,11 @@ class Description:
     def _repr_html_(self) -> str:
         growth = f"<p>{escape(growth_text(self.tree))}</p>"
         return picture_html(self.tree, self.max_leaves) + growth + "".join([grid.html() for grid in self.grids])
+
+
+def rules_text(tree: Model) -> str:
+    figures = node_figures(tree)
+    return "\n".join(f"[{rule.id}] {rule}: {figures[rule.position]}" for rule in leaf_rules(tree))
 
 
 def picture_html(tree: Model, max_leaves: int | None = NOTEBOOK_LEAVES) -> str:

@@ -25,20 +25,29 @@ SELECTION_RULES = {
 
 def headline_figures(tree: Model, style: Style, samples: list[Sample]) -> list[tuple[str, str]]:
     sequence, last = sequence_of(tree), samples[-1]
-    figures = [("Leaves", f"{tree.n_leaves:,}"), ("Inputs used", f"{len(tree.used_inputs):,} of {len(tree.inputs):,}")]
+    figures = size_figures(tree)
     figures += [(f"{sample.name} rows", amount(sample.assessment.summaries[0, ROWS])) for sample in samples]
-    measure = sequence.measure.name
+    scores = [(f"{last.name} {title}", text) for title, text in fit_figures(tree, style, last)]
     if len(samples) == 1 and sequence.cross_validation is not None and sequence.selected is not None:
-        name, terms, score = "Cross-validation", sequence_of(tree).terms(), sequence.cross_validation[sequence.selected]
-    else:
-        name, terms = last.name, f" of {_subject(style)}" * (measure == "lift" and bool(style.names))
-        score = last.assessment.score(last.assessment.measure._replace(event=_event(tree, style)))
-    figures.append((f"{name} {MEASURE_NAMES[measure]}{terms}", _score_text(measure, score)))
+        measure, score = sequence.measure.name, sequence.cross_validation[sequence.selected]
+        scores[0] = f"Cross-validation {MEASURE_NAMES[measure]}{sequence.terms()}", _score_text(measure, score)
+    return [(title, text) for title, text in figures + scores if text]
+
+
+def size_figures(tree: Model) -> list[tuple[str, str]]:
+    return [("Leaves", f"{tree.n_leaves:,}"), ("Inputs used", f"{len(tree.used_inputs):,} of {len(tree.inputs):,}")]
+
+
+def fit_figures(tree: Model, style: Style, sample: Sample) -> list[tuple[str, str]]:
+    """The tree's own measure on some rows, and the one that is most often quoted beside it."""
+    measure, assessment = sequence_of(tree).measure.name, sample.assessment
+    terms = f" of {_subject(style)}" * (measure == "lift" and bool(style.names))
+    score = assessment.score(assessment.measure._replace(event=_event(tree, style)))
     if len(style.names) > 2 and measure != "misclassification":
-        title, text = "misclassification", _score_text("misclassification", last.assessment.score("misclassification"))
+        second = "misclassification", _score_text("misclassification", assessment.score("misclassification"))
     else:
-        title, text = next(iter(_separation(tree, style, last).items()))
-    return [(title, text) for title, text in (*figures, (f"{last.name} {title}", text)) if text]
+        second = next(iter(_separation(tree, style, sample).items()))
+    return [(MEASURE_NAMES[measure] + terms, _score_text(measure, score)), second]
 
 
 def sequence_chart(sequence: SubtreeSequence, n_places: int, samples: list[Sample]) -> dict[str, Any]:
@@ -65,7 +74,7 @@ def sequence_chart(sequence: SubtreeSequence, n_places: int, samples: list[Sampl
         "leaves": sequence.leaves[:n_places].tolist() if curves else [tree.n_leaves],
         "fitted": tree.n_leaves,
         "place": -1 if sequence.selected is None or not curves else sequence.selected,
-        "measure": _capital(MEASURE_NAMES[measure]) + sequence_of(tree).terms(),
+        "measure": capital(MEASURE_NAMES[measure]) + sequence_of(tree).terms(),
         "curves": curves,
         "caption": caption,
     }
@@ -114,7 +123,7 @@ def tables(tree: Model, style: Style, samples: list[Sample]) -> list[Grid]:
 def _measures(tree: Model, style: Style, samples: list[Sample]) -> Grid:
     measure, rows = samples[0].assessment.measure._replace(event=_event(tree, style)), []
     for name in suitable_measures(tree.target, tree.criterion, tree.decisions is not None):
-        title = _capital(MEASURE_NAMES[name])
+        title = capital(MEASURE_NAMES[name])
         if name == "lift":
             title = f"Lift of {_subject(style)}" if style.names else style.observed_noun.capitalize()
         if name.startswith("lift"):
@@ -170,5 +179,5 @@ def _score_text(measure: str, score: float) -> str:
     return f"{score:.1%}" if measure == "misclassification" else rounded(score)
 
 
-def _capital(text: str) -> str:
+def capital(text: str) -> str:
     return text[0].upper() + text[1:]

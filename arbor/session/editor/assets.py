@@ -19,8 +19,8 @@ def script() -> str:
 
 
 def style() -> str:
-    """For the page that holds `root`. It only gives the editor its size, which the page may set by the variable."""
-    return ".arbor-editor { width: 100%; height: var(--arbor-editor-height, 780px); }\n"
+    """For the page that holds `root`. The editor fills `root`, which needs a height."""
+    return ".arbor-editor { width: 100%; height: 100%; min-height: 480px; }\n"
 
 
 def _own(name: str) -> str:

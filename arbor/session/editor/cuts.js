@@ -93,6 +93,7 @@ class CutsShaper {
 
   /** The roundest value within `slack` pixels. */
   roundest(pixel, slack = 1.5) {
+    if (this.profile.isDiscrete) return this.scale.value(pixel);
     const [low, middle, high] = [-slack, 0, slack].map((offset) => this.scale.value(pixel + offset));
     const largest = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) || 1));
     const powers = indices(16).flatMap((i) => [10 ** (largest - i), 10 ** (largest - i) / 2]);
@@ -103,8 +104,8 @@ class CutsShaper {
 
   /** Whether a cut there would leave some of the axis on both sides, between these neighbours. */
   fits(at, below = -Infinity, above = Infinity) {
-    const { edges, isWhole } = this.profile;
-    return at > Math.max(below, edges[0]) && at < above && at <= edges.at(-1) - (isWhole ? 1 : 0);
+    const { edges } = this.profile;
+    return at > Math.max(below, edges[0]) && at < Math.min(above, edges.at(-1));
   }
 
   move(cut, at) {

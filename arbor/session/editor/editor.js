@@ -37,6 +37,7 @@ class Editor {
     [this.title, this.headline, this.key] = [element("h1"), element("dl", { class: "headline" }), element("ul", { class: "key" })];
     [this.about, this.message] = [element("div", { class: "about-node", "aria-live": "polite" }), element("div", { class: "message", role: "status" })];
     this.gone = element("p", { class: "notice", role: "alert", hidden: "" }, GONE);
+    this.scores = div("scores");
     this.activity = span("activity");
     this.busy = element("div", { class: "busy", role: "status", hidden: "" }, this.activity, button("Cancel", () => this.transport.cancel()));
     this.svg = shape("svg", { class: "canvas", preserveAspectRatio: "none", tabindex: 0, role: "application", "aria-label": "The tree. Arrow keys move between nodes, and ? lists all keys." });
@@ -44,7 +45,7 @@ class Editor {
     const viewing = [button("Unfold all", () => this.tree.unfoldAll()), button("Fold", () => this.tree.overview()), zoom("−", "Zoom out", 1 / 1.4), zoom("+", "Zoom in", 1.4), button("Fit", () => this.tree.fit())];
     this.body = div(
       "body",
-      element("header", {}, this.title, this.headline, div("controls", undo, redo, keys, takeAway, save)),
+      element("header", {}, this.title, this.headline, this.scores, div("controls", undo, redo, keys, takeAway, save)),
       element("section", { class: "tree" }, div("toolbar", this.key, div("controls", best, viewing)), div("chart", this.svg), this.message),
       div("side", element("section", { class: "node" }, this.about, div("controls", grow, optimize, prune, merge, lock)), this.ranking.part),
       this.designer.part,
@@ -85,11 +86,10 @@ class Editor {
   }
 
   async refresh() {
-    const reply = await this.ask({ do: "view", version: this.view?.version }, "view");
+    const reply = await this.ask({ do: "view" }, "view");
     if (!reply || reply.isGone) return;
     if (reply.error) return this.say(reply.error, true);
-    if (reply.view) this.show(reply.view, reply.place);
-    else if (this.isIncomplete) this.showNode();
+    this.show(reply.view, reply.place);
   }
 
   show(view, place) {
@@ -103,6 +103,7 @@ class Editor {
     this.view = view;
     this.title.textContent = this.title.title = view.title;
     fillHeadline(this.headline, view.headline);
+    this.scores.replaceChildren(table(view.scores[0], view.scores.slice(1)));
     fillKey(this.key, view.key);
     this.tree.show(view.nodes, view.cards, this.node);
     this.select(this.tree.selected);
@@ -157,7 +158,6 @@ class Editor {
   }
 
   endTurn(fault) {
-    this.isIncomplete = Boolean(fault);
     this.designer.hold(false);
     if (fault) this.designer.say(fault, () => this.showNode());
   }
@@ -182,7 +182,7 @@ class Editor {
   }
 
   askToGrow() {
-    const [node, levels, rows] = [this.node, typed("1", { placeholder: "No limit" }), typed("", { placeholder: this.view.leafSize })];
+    const [node, levels, rows] = [this.node, typed("1", { placeholder: "No limit" }), typed("", { placeholder: "As before" })];
     const fields = [labelled("Levels to add", levels), labelled("Fewest rows in a leaf", rows)];
     const grow = () => this.step({ do: "grow", node, levels: levels.value, rows: rows.value }, "Growing");
     this.sheet.ask(`Grow below node ${node}`, "Each leaf there gets its best split. A leaf size that you give holds from now on.", fields, "Grow", grow);

@@ -18,7 +18,7 @@ function binShapes(bins, slots, { barTop, bottom, most, y, radius, isJoined }) {
     return `M${left + gap / 2} ${bottom}v${-height}h${width - gap}v${height}z`;
   });
   const points = bins.flatMap(({ rate }, i) => (rate === null ? [] : [[slots[i][0] + slots[i][1] / 2, y(rate)]]));
-  const dots = isJoined && radius < 2 && points.length > 1 ? [] : points;
+  const dots = isJoined && slots[0]?.[1] < 4 * radius ? [] : points;
   return [
     shape("path", { class: "rows", d: bars.join("") }),
     shape("polyline", { class: "rate", points: isJoined ? points.join(" ") : "" }),
@@ -46,7 +46,7 @@ function sparkline({ bins, strays, isOrdered }, [low, high]) {
 
 /** The large chart of an ordered input. Its bins are equally wide, so the axis stretches where they are narrow. */
 function drawProfile(layer, profile, width, height) {
-  const { bins, edges, rateName, isShare } = profile;
+  const { bins, edges, rateName, isShare, isDiscrete } = profile;
   const strays = profile.strays.filter((stray) => stray.rows);
   const strayWidth = Math.min(STRAY_WIDTH, width / 3 / (strays.length || 1));
   const [left, top, bottom] = [46, 24, height - 20];
@@ -68,7 +68,7 @@ function drawProfile(layer, profile, width, height) {
     ]),
     ...binShapes(bins, slots, { ...frame, isJoined: true }),
     ...binShapes(strays, straySlots, frame),
-    ...slots.flatMap(([x, size], i) => (i % every ? [] : [label(names[i], x + (profile.labelsBins ? size / 2 : 0), bottom + 14)])),
+    ...slots.flatMap(([x, size], i) => (i % every ? [] : [label(names[i], x + (isDiscrete ? size / 2 : 0), bottom + 14)])),
     ...strays.map((stray, i) => label(short(stray.label, strayWidth), straySlots[i][0] + strayWidth / 2, bottom + 14)),
     ...bins.map((bin, i) => tip(slots[i], bin)),
     ...strays.map((stray, i) => tip(straySlots[i], stray)),
@@ -76,11 +76,13 @@ function drawProfile(layer, profile, width, height) {
   layer.setAttribute("aria-label", `Rows and ${rateName} over ${profile.name}`);
   const slot = (right - left) / (bins.length || 1);
   const x = (value) => {
+    if (isDiscrete) return left + slot * edges.slice(0, -1).filter((edge) => edge < value).length;
     const i = clamp(edges.findLastIndex((edge) => edge <= value), 0, bins.length - 1);
     return left + slot * (i + clamp((value - edges[i]) / (edges[i + 1] - edges[i] || 1), 0, 1));
   };
   const value = (pixel) => {
     const place = clamp((pixel - left) / slot, 0, bins.length);
+    if (isDiscrete) return edges[Math.round(place)];
     const i = Math.min(Math.floor(place), bins.length - 1);
     return edges[i] + (place - i) * (edges[i + 1] - edges[i]);
   };
