@@ -58,6 +58,7 @@ class ProcStep:
                 self.note(
                     statement.place, "training goes on from the selected subtree: INTERACT LARGEST keeps all nodes"
                 )
+            self._reuse_ids()
             with self.session.step(), self.growth.step():
                 carry_out(statement)
         else:
@@ -67,6 +68,7 @@ class ProcStep:
     def finish(self) -> None:
         """What the first output statement implies: growth if there was none, then assessment and the best subtree."""
         if self.must_grow:
+            self._reuse_ids()
             self.session.train()
         if not self.is_assessed:
             given = self.assess_options
@@ -80,6 +82,10 @@ class ProcStep:
                 )  # fmt: skip
                 self.session.subtree("best")
         self.must_grow, self.is_assessed = False, True
+
+    def _reuse_ids(self) -> None:
+        """A program is written before it runs, so its new nodes follow the highest id that is left in the tree."""
+        self.session.next_id = int(self.tree.nodes.ids.max()) + 1
 
     def _measure(self) -> Measure:
         given, tree = self.assess_options, self.tree

@@ -61,9 +61,9 @@ class Nodes:
 
     def ancestors(self, positions: Iterable[int]) -> list[int]:
         """The positions above any of these, parents first."""
-        parents, found = self.links["parent"].tolist(), set()
+        parents, found = self.links["parent"], set()
         for position in positions:
-            while (position := parents[position]) >= 0 and position not in found:
+            while (position := parents.item(position)) >= 0 and position not in found:
                 found.add(position)
         return sorted(found)
 
@@ -81,20 +81,25 @@ class Nodes:
         """The subtree in which the marked nodes are leaves, with its arrays compacted."""
         kept = ~self.below(leaves)
         new_position = np.cumsum(kept) - 1
-        links = self.links[kept]
-        links["n_children"][leaves[kept]] = 0
+        nodes = self.taken(np.flatnonzero(kept), leaves[kept])
+        nodes.links["parent"][1:] = new_position[nodes.links["parent"][1:]]
+        nodes.links["first_child"] = new_position[nodes.links["first_child"] * nodes.is_split]
+        return nodes
+
+    def taken(self, positions: NDArray[np.int64], as_leaves: NDArray[np.bool_] | None = None) -> "Nodes":
+        """Copies of some nodes, with just their own rules. Their links to one another are left for the caller."""
+        links = self.links.take(positions)
+        if as_leaves is not None:
+            links["n_children"][as_leaves] = 0
         is_split = links["n_children"] > 0
         links["n_surrogates"] *= is_split
         links["n_competitors"] *= is_split
-        links["parent"][1:] = new_position[links["parent"][1:]]
-        links["first_child"] = new_position[links["first_child"] * is_split]
-
         n_rules = is_split + links["n_surrogates"] + links["n_competitors"]
-        rules = self.rules[spans(links["first_rule"], n_rules)]
-        entries = self.entries[spans(rules["first_entry"], rules["n_entries"])]
+        rules = self.rules.take(spans(links["first_rule"], n_rules))
+        entries = self.entries.take(spans(rules["first_entry"], rules["n_entries"]))
         links["first_rule"] = np.cumsum(n_rules) - n_rules
         rules["first_entry"] = np.cumsum(rules["n_entries"]) - rules["n_entries"]
-        return Nodes(self.ids[kept], links, rules, entries, self.summaries[kept], self.values[kept])
+        return Nodes(self.ids[positions], links, rules, entries, self.summaries[positions], self.values[positions])
 
 
 def reweighted(probabilities: NDArray[np.float64], multipliers: Any) -> NDArray[np.float64]:

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from ..base.parallel import Workers
 from ..growth.folds import AUTO_FOLDS, default_folds
-from ..growth.replay import Replay, graft
+from ..growth.replay import Replay
 from ..growth.training import Training
 from ..model.choice import Pruning
 from ..model.nodes import METHODS
+from ..model.splicing import graft
 from ..pruning.held_out import HeldOut
 from ..pruning.trials import Trial, cross_validated
 from ..tree import Tree
@@ -28,7 +29,9 @@ def with_folds(tree: Tree, training: Training, workers: Workers) -> Pruning:
         replay = Replay(training, fixed, range(len(fixed.ids)), workers, np.flatnonzero(fold_of_row != fold))
         replay.grow([replay.leaves[position] for position in searched], tree.depth)
         grown = replay.grown()
-        nodes = replace(grown.nodes, ids=graft(fixed, grown.nodes).ids)  # so that the locks apply
+        nodes = replace(
+            grown.nodes, ids=graft(fixed, grown.nodes, int(tree.nodes.ids.max()) + 1).ids
+        )  # so that the locks apply
         grown = grown.replace(nodes=nodes, refuse_unseen=False, n_jobs=workers.n_threads)
         return Trial(grown, data.summaries(grown, np.flatnonzero(fold_of_row == fold)), pruning, (pruning.shrinkage,))
 

@@ -2,48 +2,43 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from ..base.parallel import Workers
-from ..growth.grow import ROOT
+from .._engine.search.snapshot import rows_of
+from ..growth.grow import Start
 from ..growth.optimize.aims import check_options
 from ..growth.optimize.finishing import impose
 from ..growth.optimize.plans import Plan, Site
 from ..growth.optimize.search import leaf_budget, searched
 from ..growth.optimize.workbench import Workbench
 from ..growth.recipe import Aim
-from ..growth.replay import Replay, routing_rules
-from ..growth.training import Training
+from ..growth.replay import Replay
+from ..model.splicing import twins
 from ..tree import Tree
 
 
-def optimized_below(fixed: Tree, open_leaves: list[int], training: Training, workers: Workers) -> Tree:
-    """`fixed`, with the best subtrees that the search finds below the leaves at some positions."""
+def optimize_leaves(replay: Replay, fixed: Tree, open_leaves: list[int]) -> None:
+    """Give the replay of `fixed` the best subtrees that the search finds below the leaves at some positions."""
+    training = replay.training
     recipe = replace(training.recipe, aim=Aim("searched", fits_training_rows=True))
     check_options(recipe)
     if fixed.nodes.distributes:
         raise ValueError("optimize sends each row down one branch, and a split that it must keep distributes rows")
-    bench, replay = Workbench(training, recipe, workers), Replay(training, fixed.nodes, open_leaves, workers)
-    sites = {at: site for at, site in _sites(bench, fixed).items() if at in open_leaves and len(site.rows)}
     spare = min(leaf_budget(recipe), training.n_rows) - fixed.n_leaves
     if spare < 0:
         raise ValueError(f"the splits that it must keep already make {fixed.n_leaves} leaves: raise max_leaf_nodes")
+    bench, sites = Workbench(training, recipe, replay.workers), _sites(replay, open_leaves)
     for at, (start, n_leaves) in _shares(bench, sites, spare).items():
         impose(bench, replay.grower, replay.leaves[at], sites[at], searched(bench, sites[at], start, n_leaves))
-    return replay.grafted(fixed)
 
 
-def _sites(bench: Workbench, fixed: Tree) -> dict[int, Site]:
-    """That of each node, by position."""
-    training, links = bench.training, fixed.nodes.links
-    grown = Replay(training, fixed.nodes, range(fixed.n_nodes), bench.workers).growing.flatten()
-    sites = {0: Site(training.weighted_rows(), ROOT)}
-    for at in np.flatnonzero(fixed.nodes.is_split).tolist():
-        first, n_children = int(links["first_child"][at]), int(links["n_children"][at])
-        children = [Plan(0, grown.summaries[child], grown.bounds[child]) for child in range(first, first + n_children)]
-        plan = children[0].over(routing_rules(fixed.nodes, at), children)
-        sites.update(enumerate(bench.children(sites[at], plan), first))
-    return sites
+def _sites(replay: Replay, open_leaves: list[int]) -> dict[int, Site]:
+    """By position, those of the leaves that have rows."""
+    grown, depths = replay.growing.flatten(), replay.nodes.links["depth"]
+    twin_of = dict(zip(*twins(replay.nodes, replay.grown().nodes), strict=True))
+    return {
+        at: Site(rows_of(replay.leaves[at]), Start(int(depths[at]), 0.0, *grown.bounds[twin_of[at]]))
+        for at in open_leaves
+        if replay.leaves[at].n_rows
+    }
 
 
 def _shares(bench: Workbench, sites: dict[int, Site], spare: int) -> dict[int, tuple[Plan, int]]:

@@ -9,18 +9,22 @@ from ..base.checks import PARAMETERS
 from ..base.criteria import criterion_named
 from ..base.outputs import refuse_several
 from ..base.parallel import Workers
-from ..base.schema import UNKNOWN_LEVEL
+from ..base.schema import Table
 from ..growth.grow import grow
 from ..growth.options import Options
-from ..growth.replay import Replay
+from ..growth.replay import Replay, Trails
 from ..growth.settings import has_safeguards
 from ..growth.training import Training
 from ..model.nodes import CLASSES, WEIGHT
-from ..pruning.shrinkage import shrunk
+from ..model.packing import NodeRecord, pack_nodes, unpack_nodes
+from ..model.routes import Branch
+from ..model.rule import Rule
 from ..table.columns import position_of, scoring_table
 from ..table.frames import open_frame
+from ..table.levels import with_new_levels
 from ..table.target import encode_known_target
 from ..tree import Tree
+from .recount import are_close, recounted
 
 # The predictions of the nodes already made depend on these.
 FIXED_OPTIONS = ("class_weight", "priors", "costs", "profits", "priors_in_search", "monotonic_cst", "quantile")
@@ -61,18 +65,34 @@ def root_of(training: Training, workers: Workers) -> Tree:
     return training.tree_of(grow(training.store(workers), settings, workers)).replace(note=None)
 
 
-def resumed(tree: Tree, X: Any, y: Any, sample_weight: Any, exposure: Any, changes: dict[str, Any]) -> Training:
-    """A table in the terms of a tree, under the options that the tree records, then `changes`."""
+def with_levels_of(tree: Tree, X: Any) -> tuple[Tree, Table]:
+    """X in the terms of a tree, which takes in X's new levels. Its rules send those where they send unseen ones."""
     refuse_several(tree.target, "a session")
     table = scoring_table(X, tree.inputs)
-    for described, (codes, gaps, lookup) in zip(table.inputs, table.columns, strict=True):
-        if lookup is not None and UNKNOWN_LEVEL in lookup:
-            present = codes >= 0 if gaps is None else (codes >= 0) & ~gaps
-            if UNKNOWN_LEVEL in lookup[codes[present]]:
-                raise ValueError(
-                    f"column {described.name!r} has a level that the model was not trained on: "
-                    "resume with the model's own training data"
-                )
+    inputs = with_new_levels(X, table)
+    if inputs == tree.inputs:
+        return tree, table
+    if tree.refuse_unseen:
+        tree.apply(X)
+    new_codes = {new.name: new.special[len(old.special) :] for old, new in zip(tree.inputs, inputs, strict=True)}
+
+    def placed(rule: Rule, branch: Branch) -> Rule:
+        return replace(rule, special=dict.fromkeys(new_codes[rule.input], branch) | dict(rule.special))
+
+    def repacked(record: NodeRecord) -> NodeRecord:
+        return record._replace(
+            rule=record.rule and placed(record.rule, record.rule.unseen),
+            surrogates=[placed(rule, None) for rule in record.surrogates],
+            competitors=[placed(rule, rule.unseen) for rule in record.competitors],
+        )
+
+    full = pack_nodes(inputs, list(map(repacked, unpack_nodes(tree.inputs, tree.full.nodes))))
+    whole = tree.full.replace(inputs=inputs, nodes=full)
+    return whole.pruned(np.isin(full.ids, tree.nodes.leaf_ids), note=tree.note), scoring_table(X, inputs)
+
+
+def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any, changes: dict[str, Any]) -> Training:
+    """The training of a tree on a table, under the options that the tree records, then `changes`."""
     recorded: dict[str, Any] = {
         "criterion": tree.criterion,
         **tree.criterion_options,
@@ -104,20 +124,19 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def refreshed(tree: Tree, training: Training, workers: Workers) -> Tree:
+def refreshed(tree: Tree, training: Training, workers: Workers, trails: Trails) -> Tree:
     """The tree itself if the rows give its figures. Otherwise its rules, with the figures that the rows give."""
     full, weighting = tree.full.nodes, training.weighting
-    counted = Replay(training, full, range(len(full.ids)), workers).grown().nodes
+    replay = Replay(training, full, range(len(full.ids)), workers, trails=trails)
+    counted = replay.grown().nodes.summaries
     weights = None if weighting.probabilities is None else weighting.probabilities.tolist()
-    if (
-        counted.summaries.shape == full.summaries.shape
-        and np.allclose(counted.summaries, full.summaries, rtol=1e-9, atol=1e-12 * full.summaries[0, WEIGHT])
-        and np.allclose(weights or 1, tree.class_weights or 1)
-    ):
+    if counted.shape != full.summaries.shape:
+        full = replay.nodes = replace(full, summaries=np.zeros_like(counted))
+    elif are_close(full.summaries, counted).all() and np.allclose(weights or 1, tree.class_weights or 1):
         return tree.replace(decisions=weighting.decisions)
-    nodes = replace(full, summaries=counted.summaries, values=counted.values)
     pruning = replace(tree.sequence.pruning, cross_validation=None)
     if criterion_named(tree.criterion).pinball:  # those losses were about the old predictions
         pruning = replace(pruning, validation=None)
-    whole = shrunk(root_of(training, workers).replace(nodes=nodes, pruning=pruning), pruning.shrinkage)
+    nodes = recounted(replay, np.ones(len(full.ids), bool), pruning.shrinkage)
+    whole = root_of(training, workers).replace(nodes=nodes, pruning=pruning, source=tree.source)
     return whole.pruned(np.isin(full.ids, tree.nodes.leaf_ids))

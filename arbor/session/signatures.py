@@ -4,12 +4,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from ..base.checks import is_whole
+from ..base.quoting import quoted
 from ..base.schema import Kind
 from ..growth.options import Options, TableOptions, TargetOptions, ThreadOptions
 
 NodeIds = int | Iterable[int]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+def listed_ids(nodes: NodeIds) -> list[int]:
+    listed = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
+    for node in listed:
+        if not is_whole(node):
+            raise ValueError(f"a node is given by its id, a whole number, not by {quoted(node, 60)}")
+    return list(map(int, listed))
 
 
 def takes(

@@ -292,9 +292,7 @@ def _conform(values: Values, described: Input, is_scored: bool = False) -> Colum
             )
         values = all_missing(len(values.data))
     if described.kind != "interval":
-        values = factorize(values)
-        if described.trimmed and values.value_type == "text":
-            values = values._replace(labels=[str(label).strip(" ") for label in values.labels or ()])
+        values = labelled(values, described)
         match = _match_lasting_labels if type(values.labels) is tuple else match_labels
         known = match(values.labels, described.levels)
         if described.blank_is_missing and "" in (values.labels or ()):
@@ -305,6 +303,14 @@ def _conform(values: Values, described: Input, is_scored: bool = False) -> Colum
     if values.unit is None or described.unit is None or values.unit == described.unit:
         return _interval_column(decode(values), described.name)
     return Column(times.convert(values.data.astype(np.int64, copy=False), values.unit, described.unit), values.gaps)
+
+
+def labelled(values: Values, described: Input) -> Values:
+    """The values with labels, written as the input's levels are."""
+    values = factorize(values)
+    if described.trimmed and values.value_type == "text":
+        return values._replace(labels=[str(label).strip(" ") for label in values.labels or ()])
+    return values
 
 
 def _warn_of_new_levels(values: Values, described: Input) -> None:

@@ -479,5 +479,6 @@ def test_further_training_counts_a_new_level_as_missing():
     assert "['job'] that the model was not trained on count as missing" in result.notes[0]
 
     apart = arbor.TreeRegressor(subtree="largest").fit(more.replace({"job": {"c": None}})[["job"]], more.y).tree_
-    with pytest.raises(ProgramError, match="a level that the model was not trained on"):
-        arbor.run(program, {"m": apart, "d": more})
+    resumed = arbor.run(program, {"m": apart, "d": more}).trees[0]  # its rules do not count an unseen level as missing
+    assert "c" in resumed.inputs[0].levels
+    assert resumed.predict(more).tolist() == more.y.tolist()

@@ -1,5 +1,7 @@
 """Interactive training. Growth in steps must give the very tree that one fit gives."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,9 +31,10 @@ def fitted(options):
 
 
 def same_trees(one, other):
-    """Up to the rounding of worths, which depends on the histogram that a node inherits."""
+    """Up to ids and the rounding of worths, which depends on the histogram that a node inherits."""
     figures = [np.allclose(getattr(one.nodes, name), getattr(other.nodes, name)) for name in ("summaries", "values")]
-    return str(one) == str(other) and all(figures) and np.allclose(one.nodes.rules["worth"], other.nodes.rules["worth"])
+    texts = [re.sub(r"\[\d+\]", "", str(tree)) for tree in (one, other)]
+    return texts[0] == texts[1] and all(figures) and np.allclose(one.nodes.rules["worth"], other.nodes.rules["worth"])
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -73,8 +76,6 @@ def test_resuming_on_other_rows_recounts_the_nodes():
     leaves = model.apply(X[:40])
     assert [leaf.rows for leaf in tree.rules()] == [np.sum(leaves == leaf.id) for leaf in tree.rules()]
     assert np.isfinite(tree.predict_proba(X)).all()
-    with pytest.raises(ValueError, match="'job' has a level"):
-        Session.resume(model, X.replace({"cook": "chef"}), Y)
 
 
 def test_search_ranks_each_inputs_best_split():
@@ -94,7 +95,7 @@ def test_split_uses_the_stored_candidate_or_else_searches():
     assert session.tree.node(0).rule == by_age
     session.prune(0).split(0, "age")
     assert min(leaf.rows for leaf in session.tree.rules()) >= 250
-    assert session.split(1) == session.split(1, "age") == []
+    assert session.split(3) == session.split(3, "age") == []
 
 
 def test_a_forced_cut_is_exact_though_it_gains_nothing_and_a_lock_keeps_it():
@@ -157,9 +158,9 @@ def test_groups_ordinal_cuts_dates_and_special_codes():
         ({"input": "day", "cuts": ["2024-02-01"]}, days >= "2024-02-01"),
         ({"input": "age", "cuts": 30, "special": {18: 0, 19: 1}}, (X.age >= 30) | (X.age == 19)),
     ]:  # fmt: skip
-        session.split(0, **arguments)
-        assert (session.tree.apply(session._training.table) == 1 + upper).all()
-        assert session.tree.node(2).rows == upper.sum()
+        left, right = session.split(0, **arguments)
+        assert (session.tree.apply(session._training.table) == left + upper).all()
+        assert session.tree.node(right).rows == upper.sum()
         session.undo()
 
 

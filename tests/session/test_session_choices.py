@@ -53,8 +53,8 @@ def test_codes_of_dates_and_of_ordinal_inputs():
         {"input": "grade", "cuts": "B", "special": "only"},
         {"input": "grade", "groups": [["A"]], "special": {"?": 2}},
     ):
-        session.split(0, **arguments)
-        assert session.tree.apply(table).tolist() == [1, 2, 3] * 5
+        branches = session.split(0, **arguments)
+        assert session.tree.apply(table).tolist() == branches * 5
         session.undo()
 
 

@@ -358,7 +358,7 @@ cdef class Grower:
             routed = self.label_by_branch(node, &node.rows)
             self.store.discard(&self.labelled)
             for b in range(n):
-                routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT]
+                routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT] if routed[WEIGHT] else 1.0 / n
         node.children, node.n_children = new_nodes(n, &self.layout), n
         memset(rows, 0, n * sizeof(Rows))
         try:
