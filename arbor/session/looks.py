@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..base.schema import Input
+from ..base.figures import ratio
+from ..base.schema import Floats, Input
+from ..model.model import Model
+from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT
+from ..model.printing import shown_event
 from ..model.rule import Rule
 
 
@@ -50,8 +54,8 @@ class Bin:
     label: str
     observed: Observed
     #: A range holds `low <= value < high`. Each is as `cuts` takes it: a number, or text for a time. The first range's
-    #: `low` is at or below its least value, and the last one's `high` above its greatest. If each value has a bin of
-    #: its own, `low` is that value and `high` is None.
+    #: `low` is at or below its least value, and the last one's `high` above its greatest, infinities aside. If each
+    #: value has a bin of its own, `low` is that value and `high` is None.
     low: Any = None
     high: Any = None
     #: A level or a special code, as `groups` and `special` take it.
@@ -72,3 +76,19 @@ class Profile:
     #: Each special code of the input, whether or not the node has rows of it.
     special: tuple[Bin, ...]
     missing: Bin
+
+
+def observed(tree: Model, summaries: Floats) -> list[Observed]:
+    """The figures of each summary. Under a quantile, MEAN must hold that."""
+    classes, event = tree.target.classes, shown_event(tree)
+    if classes:
+        values = ratio(summaries[:, CLASSES : CLASSES + len(classes)], summaries[:, [WEIGHT]])
+        quoted = None if event is None else classes.index(event)
+    else:
+        values, quoted = summaries[:, [MEAN]], 0
+    figures = []
+    for (rows, weight), own in zip(summaries[:, [ROWS, WEIGHT]].tolist(), values.tolist(), strict=True):
+        rate = own[quoted] if weight > 0 and quoted is not None else None
+        shares = tuple(own) if weight > 0 and classes else ()
+        figures.append(Observed(int(rows) if rows.is_integer() else rows, weight, rate, shares))
+    return figures

@@ -13,7 +13,8 @@ from ..base.arithmetic import log
 from ..base.checks import Check, check_option, one_of, whole
 from ..base.quoting import quoted
 from ..base.schema import MAX_BRANCHES, Input, Label
-from ..base.text import labels_text
+from ..base.text import labels_text, time_of
+from ..base.times import NANOSECONDS, are_labels, as_labels, nanoseconds_of
 from ..growth.options import MISSING_POLICIES
 from ..growth.replay import Replay
 from ..growth.settings import DIRECTION, POLICY
@@ -31,7 +32,8 @@ _SPECIAL = Check(
 )
 
 #: The branch of some special codes, where "only" is a new one for that code; or "only", for one that all codes share.
-SpecialBranches = Mapping[Any, int | str] | str
+#: Pairs of code and branch stand for a dict, whose keys JSON would turn into text.
+SpecialBranches = Mapping[Any, int | str] | list[Any] | str
 
 
 class Manual(NamedTuple):
@@ -89,6 +91,58 @@ def manual_rule(replay: Replay, position: int, j: int, asked: Manual) -> Rule:
     return unpack_rules([described], *packed)[0]  # in the same form as a rule that the search found
 
 
+def split_arguments(rule: Rule) -> dict[str, Any]:
+    """The arguments of `split` that send a node's rows where a rule of that node does, in types that JSON has.
+
+    Raises ValueError for a rule that no arguments name, such as one that joins ranges which are not neighbours.
+    """
+    described = rule.described or Input(rule.input)
+    in_order = rule.branches == tuple(range(len(rule.branches)))
+    arguments: dict[str, Any] = {"input": rule.input}
+    if described.kind != "nominal" and rule.branches and in_order:
+        n_ordinary = len(rule.branches)
+        arguments |= {"cuts": [as_argument(cut, described) for cut in rule.cuts]} if rule.cuts else {}
+    elif rule.groups:
+        places = {level: place for place, level in enumerate(described.levels)}
+        groups = [
+            sorted(group.difference(described.special), key=lambda level: places.get(level, 0)) for group in rule.groups
+        ]
+        arguments["groups"] = groups = [group for group in groups if group]
+        n_ordinary = len(groups)
+        if not all(group.difference(described.special) for group in rule.groups[:n_ordinary]):
+            raise rule.error("split cannot name it, since a branch without levels comes before one with some")
+    else:
+        raise rule.error("split cannot name it, since its ranges do not each have a branch, in their order")
+    placed = {code: branch for code in described.special if isinstance(branch := rule.special.get(code), int)}
+    is_apart = isinstance(rule.missing, int) and rule.missing >= n_ordinary and rule.missing not in placed.values()
+    if placed:
+        # A branch of missing values alone comes last.
+        arguments["special"] = [
+            [as_argument(in_own_type(code, described), described), branch - (is_apart and branch > rule.missing)]  # type: ignore[operator]
+            for code, branch in placed.items()
+        ]
+    return arguments | {"missing": "only" if is_apart else rule.missing}
+
+
+def in_own_type(value: Any, described: Input) -> Any:
+    """Ticks as the time that they stand for, and any other value as it is."""
+    return time_of(int(value), described) if described.unit and described.kind == "interval" else value
+
+
+def as_argument(value: Any, described: Input) -> Any:
+    """A cut or a special code in a type that JSON has: a date as ISO text in UTC, a duration as text such as "90 s"."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        unit = np.datetime_data(value.dtype)[0]
+        return as_labels(np.array([value.astype(np.int64)]), described.value_type, unit)[0]
+    return value
+
+
+def _from_argument(value: Any, described: Input) -> Any:
+    if described.kind == "interval" and described.value_type == "duration" and are_labels([value], "duration"):
+        return time_of(-(-nanoseconds_of(value) // NANOSECONDS[str(described.unit)]), described)
+    return value
+
+
 def _named_rule(described: Input, asked: Manual) -> tuple[Rule, int]:
     """A rule that has yet to place missing values, and the number of its branches that take ordinary values."""
     cuts, groups, missing, special = asked
@@ -98,6 +152,8 @@ def _named_rule(described: Input, asked: Manual) -> tuple[Rule, int]:
         raise ValueError("give either cuts or groups, not both")
     if isinstance(cuts, str) or not (cuts is None or hasattr(cuts, "__iter__")):
         cuts = [cuts]
+    if cuts is not None:
+        cuts = [_from_argument(cut, described) for cut in cuts]
     rule = Rule(described.name, () if cuts is None else cuts, () if groups is None else groups, n_branches=MAX_BRANCHES)
     n_named = len(rule.branches) or max([b + 1 for b, group in enumerate(rule.groups) if group], default=0)
     if groups is not None and not (rule.groups and all(rule.groups[: max(n_named, 1)])):
@@ -121,13 +177,16 @@ def _special_branches(rule: Rule, described: Input, asked: SpecialBranches | Non
         if not described.special:
             raise rule.error("its input has no special codes: name them in special_codes when the session starts")
         return dict.fromkeys(described.special, n_ordinary)
+    if isinstance(asked, list) and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in asked):
+        asked = dict(asked)
     if not isinstance(asked, Mapping | None):
         raise ValueError(
             f"special must be 'only' or a dict from code to branch, such as {{-99: 0}}; got {quoted(asked, 60)}"
         )
     wanted: dict[Label, Any] = {}
     for given, branch in (asked or {}).items():
-        [code] = [given] if given in described.special else as_special_codes(described, [given], "special")
+        value = _from_argument(given, described)
+        [code] = [given] if given in described.special else as_special_codes(described, [value], "special")
         if code not in described.special:
             raise rule.error(f"{quoted(given, 60)} is not a special code of the input")
         check_option(f"the branch of special code {given!r}", branch, _SPECIAL)
@@ -194,7 +253,7 @@ def _nearest_branch(branches: NDArray[Any], strays: NDArray[Any], *, has_classes
 
 def _scored(replay: Replay, position: int, rule: Rule, branches: NDArray[np.float64]) -> Rule:
     if replay.settings.limits["quantile"]:
-        gain = replay.grower.try_loss(replay.leaves[position], *pack_rules(replay.inputs, [rule]))
+        gain, _ = replay.grower.try_loss(replay.leaves[position], *pack_rules(replay.inputs, [rule]))
         return replace(rule, gain=gain, worth=gain)
     limits, table = replay.settings.limits, GroupTable(branches[branches[:, WEIGHT] > 0], replay.settings)
     above = replay.nodes.links["n_children"][replay.nodes.ancestors([position])]

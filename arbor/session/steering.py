@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,8 +30,11 @@ from ..tree import Tree, load
 from .candidates import Candidates, choose
 from .folds import with_folds
 from .history import History
+from .looks import Preview, Profile
 from .named_split import Manual, SpecialBranches
 from .optimizing import optimized_below
+from .preview import preview
+from .profiles import profiles
 from .setup import refreshed, resumed, retrained, root_of, separate
 from .signatures import NodeIds, Resume, Start, Train, takes
 
@@ -417,3 +421,35 @@ class Steering:
         highest = self.tree.nodes.ids.max()
         self._commit_tree(replay.grafted(self.tree), locks=locks)
         return [node for node in self.leaves if node > highest]
+
+    def profiles(self, node: int = 0) -> list[Profile]:
+        """Every input, ranked by its best rule at a node, with its rows and the target over its values."""
+        opened = self._positions([node])
+        return profiles(partial(self._replay, opened), opened[node], self.tree)
+
+    def preview(
+        self,
+        node: int,
+        input: str | int | None = None,
+        *,
+        cuts: Any = None,
+        groups: Any = None,
+        missing: int | str | None = None,
+        special: SpecialBranches | None = None,
+    ) -> Preview | None:
+        """The rule that `split` would use and the figures of its branches, or None if it would find no rule."""
+        opened, manual = self._positions([node]), Manual(cuts, groups, missing, special)
+        with self._replay(opened, weighted=self._distributes(missing)) as replay:
+            found = choose(replay, opened[node], self._state.candidates.get(node), input, manual)
+            if not found:
+                return None
+            return preview(
+                replay, opened[node], self.tree, found[0], found.surrogates, self._validation_at(opened[node])
+            )
+
+    def _validation_at(self, position: int) -> Any:
+        if (held := self._state.validation) is None:
+            return None
+        reached = self.tree.nodes.below(own := np.arange(self.tree.n_nodes) == position) | own
+        rows = np.flatnonzero(self.tree.predictor.look_up(held.X, None, self.n_jobs, reached)) if position else None
+        return held, np.arange(len(held.y)) if rows is None else rows, None

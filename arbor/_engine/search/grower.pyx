@@ -122,7 +122,7 @@ cdef class Grower:
             ancestor = ancestor.parent
         return allowed
 
-    cdef double* try_primary(self, const GrowingNode* node, Rows* rows, bint without_missing) except NULL nogil:
+    cdef double* try_primary(self, GrowingNode* node, Rows* rows, bint without_missing) except NULL nogil:
         """Put the rows of each branch in `tried`, and return their summaries. Missing values can be set aside."""
         cdef Rule* rule = primary_of(node)
         cdef int n = rule.n_branches, missing = rule.missing
@@ -132,6 +132,8 @@ cdef class Grower:
         cdef Request request = Request(TRIAL, self.layout, rule.n_branches, NULL, 0)
         cdef Routing* routing = self.routing_of(node, missing)
         rule.n_branches, request.payload, request.size = n, routing, routing.size
+        if missing == DISTRIBUTE:
+            self.set_shares(node, routing)
         cdef double* summaries = <double*>self.scratch.take((n + 1) * self.layout.summary_width * sizeof(double))
         self.store.derive(&request, rows, self.tried, summaries, self.scratch)
         return summaries
@@ -347,18 +349,22 @@ cdef class Grower:
         self.scratch.mark = mark
         return answer.n_rules > 0
 
+    cdef int set_shares(self, GrowingNode* node, Routing* routing) except -1 nogil:
+        """Distributed rows follow the weights of the others."""
+        cdef const double* routed = self.label_by_branch(node, &node.rows)
+        cdef int b
+        for b in range(primary_of(node).n_branches):
+            routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT]
+        return self.store.discard(&self.labelled)
+
     cdef int partition_node(self, GrowingNode* node) except -1 nogil:
         cdef Routing* routing = self.routing_of(node, primary_of(node).missing)
         cdef int b, n = primary_of(node).n_branches
         cdef Request request = Request(PARTITION, self.layout, n, routing, routing.size)
         cdef Rows rows[MAX_BRANCHES]
-        cdef const double* routed
         cdef GrowingNode* child
         if primary_of(node).missing == DISTRIBUTE:
-            routed = self.label_by_branch(node, &node.rows)
-            self.store.discard(&self.labelled)
-            for b in range(n):
-                routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT]
+            self.set_shares(node, routing)
         node.children, node.n_children = new_nodes(n, &self.layout), n
         memset(rows, 0, n * sizeof(Rows))
         try:
@@ -453,7 +459,7 @@ cdef class Grower:
         return node
 
     def try_rule(self, OpenLeaf leaf not None, rules, entries):
-        """The summary of each branch of a packed rule that distributes nothing. The leaf stays a leaf."""
+        """The summary of each branch of a packed rule with its surrogates. The leaf stays a leaf."""
         cdef GrowingNode* node = self.install(leaf, rules, entries)
         cdef double* summaries
         with nogil:
@@ -462,19 +468,20 @@ cdef class Grower:
         return np.array(<double[:primary_of(node).n_branches, :self.layout.summary_width]>summaries)
 
     def try_loss(self, OpenLeaf leaf not None, rules, entries):
-        """Under a quantile, what a packed rule would take off the leaf's mean loss."""
+        """Under a quantile, what a packed rule would take off the leaf's mean loss, and each branch's quantile."""
         cdef GrowingNode* node = self.install(leaf, rules, entries)
         cdef GrowingNode branch
         cdef double saved = node.loss
+        cdef double[::1] quantiles = np.empty(primary_of(node).n_branches)
         cdef int b
         with nogil:
             self.try_primary(node, &node.rows, False)
             for b in range(primary_of(node).n_branches):
                 branch.rows = self.tried[b]
                 self.tree.measure(&branch, self.scratch)
-                saved -= branch.loss
+                saved, quantiles[b] = saved - branch.loss, branch.quantile
             self.discard_tried()
-        return max(saved, 0.0) / node.summary[WEIGHT]
+        return max(saved, 0.0) / node.summary[WEIGHT], np.asarray(quantiles)
 
     def seek_surrogates(self, OpenLeaf leaf not None, rules, entries):
         """Make a packed rule the leaf's, and add its surrogates to `leaf.rules`."""
