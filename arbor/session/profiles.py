@@ -17,7 +17,7 @@ from ..growth.replay import Replay
 from ..model.nodes import WEIGHT
 from ..model.rule import Rule
 from ..tree import Tree
-from .looks import Bin, Profile, observed
+from .looks import Bin, Observed, Profile, observed
 from .named_split import as_argument, in_own_type
 from .round_edges import MAX_BINS, round_edges, round_ends
 
@@ -45,9 +45,8 @@ def profiles(replay_with: Callable[..., AbstractContextManager[Replay]], positio
     limits = _RANKING | {"max_competitors": len(inputs) - 1}
     with replay_with(**limits) as replay:
         rules = _admissible_rules(replay, position)
-        charts = dict(
-            zip(inputs, replay.workers.map(partial(_chart, replay, position, tree), range(len(inputs))), strict=True)
-        )
+        drawn = replay.workers.map(partial(_chart, replay, position, tree), range(len(inputs)))
+    charts = dict(zip(inputs, drawn, strict=True))
     admissible = set(rules)
     for relaxed in (_ANY_WORTH, _ANY_WORTH | _ANY_SIZE):
         if left := [j for j, name in enumerate(inputs) if name not in rules and charts[name].varies]:
@@ -75,11 +74,11 @@ def _chart(replay: Replay, position: int, tree: Tree, j: int) -> _Chart:
     described, leaf = replay.inputs[j], replay.leaves[position]
     n_free = 1 + len(described.special)
     if described.kind == "interval":
-        holds_floats = replay.training.table.columns[j].values.dtype.kind == "f"
-        summaries, lows, highs = _Ranges(leaf, j, described, holds_floats).counted()
+        storage = replay.training.table.columns[j].values.dtype
+        summaries, lows, highs = _Ranges(leaf, j, described, storage.kind == "f").counted()
         figures = observed(tree, summaries)
         bins = [
-            _range_bin(described, replay.training.table.columns[j].values.dtype, low, high, own)
+            _range_bin(described, storage, low, high, own)
             for low, high, own in zip(lows, highs, figures[n_free:], strict=True)
         ]
     else:
@@ -103,7 +102,7 @@ def _chart(replay: Replay, position: int, tree: Tree, j: int) -> _Chart:
     return _Chart(tuple(bins), tuple(special), Bin("missing", "missing", figures[0]))
 
 
-def _range_bin(described: Input, storage: np.dtype[Any], low: Any, high: Any, figures: Any) -> Bin:
+def _range_bin(described: Input, storage: np.dtype[Any], low: Any, high: Any, figures: Observed) -> Bin:
     def text(value: Any) -> str:
         # A single-precision 0.1 is no double's 0.1, but that is what the user's table shows.
         is_single = (
@@ -131,7 +130,7 @@ class _Ranges(NamedTuple):
         """The summaries of the free bins and of the others, and the ends of those."""
         n_free = 1 + len(self.described.special)
         keys = np.sort(sample_keys(self.leaf, self.j, SAMPLE_SIZE))
-        while len(distinct := np.unique(keys)) <= MAX_BINS:
+        while len(distinct := np.unique(keys)) <= MAX_BINS and np.isfinite(self._values(distinct)).all():
             edges = np.union1d(distinct, distinct[distinct < _LARGEST_KEY] + 1)
             is_value = np.concatenate([[False], np.isin(edges, distinct)])
             summaries, overlooked = tally(self.leaf, self.j, edges, (~is_value).view(np.uint8))
@@ -143,7 +142,7 @@ class _Ranges(NamedTuple):
         edges = round_edges(values[np.isfinite(values)], self.described)
         summaries, beyond = tally(self.leaf, self.j, self._keys(edges), _unwatched(len(edges)), keys[0], keys[-1])
         values = self._values(np.concatenate([keys, beyond]))
-        finite = values[np.isfinite(values)]
+        finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         low, high = round_ends(finite.min().item(), finite.max().item(), edges, self.described)
         return summaries, [low, *edges], [*edges, high]
 

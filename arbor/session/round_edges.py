@@ -23,7 +23,7 @@ N_QUANTILES = 32
 # Edges are rounded to doubles, and months differ in length, so a width may lie a little above its step.
 _SLACK = Fraction(9, 10)
 _LARGEST_FLOAT, _LARGEST_INTEGER = Fraction(sys.float_info.max), Fraction(np.iinfo(np.int64).max)
-_MULTIPLES = (Fraction(1), Fraction(2), Fraction(5, 2), Fraction(5))
+_MULTIPLES = (Fraction(1), Fraction(2), Fraction(5, 2), Fraction(4), Fraction(5))
 _CLOCK = {"s": (1, 2, 5, 10, 15, 30), "m": (1, 2, 5, 10, 15, 30), "h": (1, 2, 3, 6, 12), "D": (1, 2, 4, 7, 14)}
 _CLOCK_STEPS = [count * NANOSECONDS[unit] for unit, counts in _CLOCK.items() for count in counts]
 _MONTHS = (1, 2, 3, 4, 6, 12)
@@ -62,17 +62,16 @@ def round_edges(values: NDArray[Any], described: Input) -> list[Any]:
         inside = {float(edge) if is_float else int(edge) for edge in edges if lowest < edge <= highest}
         return sorted(edge for edge in inside if edge > lowest)
 
+    commonest = _commonest(values)
+    others = values[values != commonest]  # no choice of edges can spread the rows of one value
     n_tail = int(TAIL * len(values))
     low, high = values[n_tail].item(), values[-1 - n_tail].item()
     if low < high:
         step = _step_from((Fraction(high) - Fraction(low)) / (MAX_BINS - 1), described, whole)
         edges = settled([step.at(index) for index in range(step.index(low) + 1, step.index(high) + 1)])
-        # No choice of edges can spread the rows of one value.
-        others = values[values != _commonest(values)]
         if edges and np.bincount(np.searchsorted(edges, others, "right")).max() <= CROWDED * len(others):
             return edges
-    others = values[values != (commonest := _commonest(values))]
-    quantiles = np.union1d(others[np.linspace(0, len(others) - 1, N_QUANTILES + 1).astype(int)], [commonest])
+    quantiles = np.union1d(others[np.linspace(0, len(others) - 1, N_QUANTILES + 1).astype(int)[:-1]], [commonest])
     rounded = []
     for below, above in pairwise(quantiles.tolist()):
         step = _step_from((Fraction(above) - Fraction(below)) / 2, described, whole)
@@ -83,8 +82,7 @@ def round_edges(values: NDArray[Any], described: Input) -> list[Any]:
 def round_ends(lowest: Any, highest: Any, edges: list[Any], described: Input) -> tuple[Any, Any]:
     """Round values at or below the lowest value and above the highest, about as fine as the edges next to them."""
     is_float = isinstance(lowest, float)
-    marks = sorted({Fraction(value) for value in (lowest, *edges, highest)})
-    first, last = marks[1] - marks[0], marks[-1] - marks[-2]
+    first = last = Fraction(highest) - Fraction(lowest) or Fraction(1)
     if len(edges) > 1:
         first, last = Fraction(edges[1]) - Fraction(edges[0]), Fraction(edges[-1]) - Fraction(edges[-2])
     lower, upper = (_step_from(width * _SLACK, described, not is_float) for width in (first, last))

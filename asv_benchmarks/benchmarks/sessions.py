@@ -19,6 +19,11 @@ proc arboretum data=train criterion={criterion} maxdepth=10 leafsize=200;
 run;
 """
 
+STEPS = [
+    "search", "split", "forced split", "profiles", "preview of a cut", "preview of groups", "validated split", "train",
+    "undo and redo",
+]  # fmt: skip
+
 
 def steps(size: str) -> dict[str, Callable[[], Any]]:
     """Each leaves the session as it found it."""
@@ -27,18 +32,25 @@ def steps(size: str) -> dict[str, Callable[[], Any]]:
     options = {name: getattr(model, name) for name in ("criterion", "max_depth", "min_samples_leaf", "n_jobs")}
     session, searched, grown = (arbor.Session(data.X, data.y, **options) for _ in range(3))
     grown.train()
+    validated, n_held = arbor.Session(data.X, data.y, **options), len(data.y) // 4
+    validated.assess(data.X[:n_held], data.y[:n_held])
+    levels = data.X["c9"].cat.categories[::2].tolist()
     return {
         "full fit": lambda: model.fit(data.X, data.y),
         "search": lambda: searched.search(0),
         "split": lambda: (session.split(0), session.undo()),
         "forced split": lambda: (session.split(0, "x1", cuts=[0.25]), session.undo()),
+        "profiles": lambda: validated.profiles(0),
+        "preview of a cut": lambda: validated.preview(0, "x1", cuts=[0.25]),
+        "preview of groups": lambda: validated.preview(0, "c9", groups=[levels]),
+        "validated split": lambda: (validated.split(0, "x1", cuts=[0.25]), validated.undo()),
         "train": lambda: session.train().undo(),
         "undo and redo": lambda: grown.undo().redo(),
     }
 
 
 class Steps(Benchmark):
-    params = (["search", "split", "forced split", "train", "undo and redo"], PROFILE.sizes)
+    params = (STEPS, PROFILE.sizes)
     param_names = ("step", "size")
 
     def setup(self, step: str, size: str) -> None:
@@ -63,4 +75,4 @@ class Program(Benchmark):
 if __name__ == "__main__":
     seconds = {name: min(repeat(step, number=1, repeat=PROFILE.repeat)) for name, step in steps("large").items()}
     for name, own in seconds.items():
-        print(f"{name:14} {own * 1000:9.3f} ms {own / seconds['full fit']:8.1%} of a full fit")
+        print(f"{name:17} {own * 1000:9.3f} ms {own / seconds['full fit']:8.1%} of a full fit")

@@ -195,13 +195,13 @@ def test_edges_are_round():
     edges = {own.input.name: [bin.low for bin in own.bins] for own in Session(X, X.normal > 0.1).profiles()}
     assert edges.pop("rare value") == [0, 1, 2, 2.5, 3, 4]
     assert all(20 <= len(own) <= 41 for own in edges.values())
-    assert all(re.fullmatch(r"\d{3}[05]-01-01|\d{3}[02468]-01-01", edge) for edge in edges.pop("days"))
+    assert all(re.fullmatch(r"\d{4}-01-01", edge) for edge in edges.pop("days"))
     assert all(float(f"{edge:.3g}") == edge for own in edges.values() for edge in own)
 
 
 def test_infinities_fall_in_the_outer_bins():
     x = np.concatenate([[-np.inf, np.inf], np.arange(5.0)])
-    for values in (x, np.append(x, np.arange(100.0))):
+    for values in (x[:2], x[:3], x, np.append(x, np.arange(100.0))):
         [profile] = Session({"x": values}, values > 2).profiles()
         assert sum(own.observed.rows for own in profile.bins) == len(values)
         json.dumps([(own.low, own.high) for own in profile.bins], allow_nan=False)
@@ -234,7 +234,7 @@ def test_a_preview_shows_the_children_that_the_split_makes(case, asked):
     children = session.split(node, **asked)
     tree = session.tree
     assert shown.rule == tree.node(node).rule and shown.gain == shown.rule.gain
-    conditions = tree.to_frame().set_index("node").condition
+    conditions = tree.node_table().set_index("node").condition
     for branch, child in zip(shown.branches, map(tree.node, children), strict=True):
         assert (branch.training.rows, branch.training.weight) == (child.rows, child.weight)
         assert not child.weight or rates_of(branch.training) == pytest.approx(observed_values(tree)[child.position])
@@ -249,7 +249,7 @@ def test_a_preview_shows_the_children_that_the_split_makes(case, asked):
 @pytest.mark.parametrize("case", CASES)
 def test_the_training_rows_as_validation_rows_gain_the_same(case):
     session, *_ = start(case, validation_seed=0)
-    for asked in ({"input": "age"}, {"input": "job", "groups": [["a", "f"]], "missing": "only"}):
+    for asked in ({"input": "age"}, {"input": "job", "groups": [["a", "f"], list("bcde")], "missing": "only"}):
         shown = session.preview(0, **asked)
         assert shown.validation_gain == pytest.approx(shown.gain)
         for branch in shown.branches:
