@@ -85,7 +85,8 @@ def _validated(replay: Replay, tree: Tree, stump: Nodes, validation: Reaching) -
     if not limits["quantile"]:
         return summaries, _gain(replay, summaries)
     weights = np.ones(len(y)) if weights is None else weights
-    branches, y, weights = (column[weights > 0] for column in (branches, y, weights))
+    kept = weights > 0
+    branches, y, weights = branches[kept], y[kept], weights[kept]
     losses, summaries[:, MEAN] = group_quantiles(branches, n_branches, y, weights, limits["quantile"]).T
     [[whole, _]] = group_quantiles(np.zeros_like(branches), 1, y, weights, limits["quantile"])
     return summaries, float(limits["pinball_factor"] * max(whole - losses.sum(), 0) / weights.sum())

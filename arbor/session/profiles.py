@@ -90,14 +90,10 @@ def _chart(replay: Replay, position: int, tree: Tree, j: int) -> _Chart:
             Bin("level", label_text(level), own, value=level)
             for level, own in zip(levels, figures[n_free:], strict=True)
         ]
+    codes = [in_own_type(code, described) for code in described.special]
     special = [
-        Bin(
-            "special",
-            value_text(in_own_type(code, described), described),
-            own,
-            value=as_argument(in_own_type(code, described), described),
-        )
-        for code, own in zip(described.special, figures[1:n_free], strict=True)
+        Bin("special", value_text(code, described), own, value=as_argument(code, described))
+        for code, own in zip(codes, figures[1:n_free], strict=True)
     ]
     return _Chart(tuple(bins), tuple(special), Bin("missing", "missing", figures[0]))
 
@@ -131,9 +127,9 @@ class _Ranges(NamedTuple):
         n_free = 1 + len(self.described.special)
         keys = np.sort(sample_keys(self.leaf, self.j, SAMPLE_SIZE))
         while len(distinct := np.unique(keys)) <= MAX_BINS and np.isfinite(self._values(distinct)).all():
-            edges = np.union1d(distinct, distinct[distinct < _LARGEST_KEY] + 1)
-            is_value = np.concatenate([[False], np.isin(edges, distinct)])
-            summaries, overlooked = tally(self.leaf, self.j, edges, (~is_value).view(np.uint8))
+            around = np.union1d(distinct, distinct[distinct < _LARGEST_KEY] + 1)
+            is_value = np.concatenate([[False], np.isin(around, distinct)])
+            summaries, overlooked = tally(self.leaf, self.j, around, (~is_value).view(np.uint8))
             if not len(overlooked):
                 kept = np.concatenate([np.ones(n_free, bool), is_value])
                 return summaries[kept], self._values(distinct).tolist(), [None] * len(distinct)

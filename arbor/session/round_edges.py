@@ -37,10 +37,10 @@ class _Step(NamedTuple):
     size: Fraction
     month_unit: str | None = None
 
-    def index(self, value: Any) -> int:
-        """That of the last multiple at or below a value."""
+    def floor(self, value: Any) -> int:
+        """The index of the last multiple at or below a value."""
         if self.month_unit:
-            value = int(np.datetime64(value, self.month_unit).astype("M8[M]").astype(np.int64)) + _EPOCH_MONTH
+            value = int(np.array(value, f"M8[{self.month_unit}]").astype("M8[M]").astype(np.int64)) + _EPOCH_MONTH
         return math.floor(Fraction(value) / self.size)
 
     def at(self, index: int) -> Fraction:
@@ -68,14 +68,14 @@ def round_edges(values: NDArray[Any], described: Input) -> list[Any]:
     low, high = values[n_tail].item(), values[-1 - n_tail].item()
     if low < high:
         step = _step_from((Fraction(high) - Fraction(low)) / (MAX_BINS - 1), described, whole)
-        edges = settled([step.at(index) for index in range(step.index(low) + 1, step.index(high) + 1)])
+        edges = settled([step.at(index) for index in range(step.floor(low) + 1, step.floor(high) + 1)])
         if edges and np.bincount(np.searchsorted(edges, others, "right")).max() <= CROWDED * len(others):
             return edges
     quantiles = np.union1d(others[np.linspace(0, len(others) - 1, N_QUANTILES + 1).astype(int)[:-1]], [commonest])
     rounded = []
     for below, above in pairwise(quantiles.tolist()):
         step = _step_from((Fraction(above) - Fraction(below)) / 2, described, whole)
-        rounded.append(step.at(step.index(above)))
+        rounded.append(step.at(step.floor(above)))
     return settled(rounded)
 
 
@@ -86,7 +86,7 @@ def round_ends(lowest: Any, highest: Any, edges: list[Any], described: Input) ->
     if len(edges) > 1:
         first, last = Fraction(edges[1]) - Fraction(edges[0]), Fraction(edges[-1]) - Fraction(edges[-2])
     lower, upper = (_step_from(width * _SLACK, described, not is_float) for width in (first, last))
-    low, high = lower.at(lower.index(lowest)), upper.at(upper.index(highest) + 1)
+    low, high = lower.at(lower.floor(lowest)), upper.at(upper.floor(highest) + 1)
     if is_float:
         return float(max(low, -_LARGEST_FLOAT)), max(
             float(min(high, _LARGEST_FLOAT)), math.nextafter(highest, math.inf)
