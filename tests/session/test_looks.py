@@ -247,6 +247,20 @@ def test_a_preview_shows_the_children_that_the_split_makes(case, asked):
 
 
 @pytest.mark.parametrize("case", CASES)
+def test_an_inner_node_is_looked_at_as_a_leaf_is(case):
+    session, *_ = start(case, validation_seed=1)
+    _, node = session.split(0, "children", cuts=[1])
+    as_leaf = session.profiles(node), session.preview(node, "near_age", cuts=[45])
+    session.split(node, "near_age", cuts=[70])
+    session.train(max_depth=4)
+    shown = session.preview(node, cuts=[45])
+    assert (session.profiles(node), shown) == as_leaf
+    children = session.edit(node, **split_arguments(shown.rule) | {"missing": None})
+    assert session.tree.node(node).rule == shown.rule
+    assert [own.training.weight for own in shown.branches] == [session.tree.node(id).weight for id in children]
+
+
+@pytest.mark.parametrize("case", CASES)
 def test_the_training_rows_as_validation_rows_gain_the_same(case):
     session, *_ = start(case, validation_seed=0)
     for asked in ({"input": "age"}, {"input": "job", "groups": [["a", "f"], list("bcde")], "missing": "only"}):
