@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -34,8 +35,11 @@ from ..tree import Tree, load
 from .candidates import Candidates, choose
 from .editing import carried_over, common_parent, heirs, joined, with_levels_seen, with_rule
 from .folds import with_folds
+from .looks import Preview, Profile
 from .named_split import Manual, SpecialBranches
 from .optimizing import optimize_leaves
+from .preview import preview
+from .profiles import profiles
 from .recording import Recording, recorded
 from .recount import recounted, score
 from .script import Opening, opening_of
@@ -530,3 +534,28 @@ class Steering(Recording):
         first_id, ids = self._next_id, self.tree.nodes.ids[list(filter(found.get, found))].tolist()
         self._commit_tree(replay.grafted(self.tree, first_id), ids, locks)
         return list(range(first_id, self._next_id))
+
+    def profiles(self, node: int = 0) -> list[Profile]:
+        """Every input, ranked by its best rule at a node, with its rows and the target over its values."""
+        with self.mutex:
+            (position,) = (nodes := self._positions([node])).values()
+            return profiles(partial(self._replay, nodes), position, self.tree)
+
+    def preview(
+        self,
+        node: int,
+        input: str | int | None = None,
+        *,
+        cuts: Any = None,
+        groups: Any = None,
+        missing: int | str | None = None,
+        special: SpecialBranches | None = None,
+    ) -> Preview | None:
+        """The rule that `split` or `edit` would use and the figures of its branches, or None if there is none."""
+        with self.mutex:
+            (position,) = (nodes := self._positions([node])).values()
+            input, manual = self._asked(position, input, Manual(cuts, groups, missing, special))
+            with self._replay(nodes, weighted=self._distributes(missing)) as replay:
+                if not (found := choose(replay, position, self._state.candidates.get(node), input, manual)):
+                    return None
+                return preview(replay, position, self.tree, found[0], found.surrogates, self._validation_at(position))
