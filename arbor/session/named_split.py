@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine.multiway.group_table import GroupTable
 from .._engine.search.grouping import nearest_mean
-from ..base.arithmetic import log
 from ..base.checks import Check, check_option, one_of, whole
 from ..base.quoting import quoted
 from ..base.schema import MAX_BRANCHES, Input, Label
@@ -255,8 +253,5 @@ def _scored(replay: Replay, position: int, rule: Rule, branches: NDArray[np.floa
     if replay.settings.limits["quantile"]:
         gain, _ = replay.grower.try_loss(replay.leaves[position], *pack_rules(replay.inputs, [rule]))
         return replace(rule, gain=gain, worth=gain)
-    limits, table = replay.settings.limits, GroupTable(branches[branches[:, WEIGHT] > 0], replay.settings)
-    above = replay.nodes.links["n_children"][replay.nodes.ancestors([position])]
-    gain = table.gain()
-    worth = table.logworth(log(above).sum() * limits["depth_adjusted"]) if limits["tested"] else gain
+    gain, worth = replay.score(position, branches)
     return replace(rule, gain=gain, worth=worth)

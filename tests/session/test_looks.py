@@ -11,7 +11,6 @@ import scipy.sparse
 from arbor import Rule, Session
 from arbor.model.nodes import CLASSES, MEAN, ROWS, WEIGHT
 from arbor.model.printing import observed_values
-from arbor.session.candidates import with_branches
 from arbor.session.named_split import split_arguments
 
 SPECIAL = {"income": [-99, -98], "grade": ["x"]}
@@ -307,16 +306,10 @@ def test_special_dates_and_durations_pass_through_json():
         assert session.preview(0, **arguments).rule.special == profile.rule.special
 
 
-def searched(session, node=0):
-    found = session.search(node)
-    with session._replay(opened := session._positions([node])) as replay:
-        return with_branches(replay, opened[node], session.tree, found)
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_a_search_has_the_branches_of_each_candidate(case):
     session, *_ = start(case)
-    found = searched(session)
+    found = session.search(0)
     for rule, shown in zip(found, found.previews, strict=True):
         children = session.split(0, rule.input)
         assert [own.training.weight for own in shown.branches] == [session.tree.node(id).weight for id in children]
@@ -325,7 +318,7 @@ def test_a_search_has_the_branches_of_each_candidate(case):
 
 
 def test_a_search_prints_rows_and_rates():
-    found = searched(Session({"x": ["<a>", "b"] * 10}, ["yes", "no"] * 9 + ["no"] * 2, criterion="gini"))
+    found = Session({"x": ["<a>", "b"] * 10}, ["yes", "no"] * 9 + ["no"] * 2, criterion="gini").search()
     assert repr(found).splitlines() == [
         "rank  input  worth  gain   branches   rows    yes",
         "1     x      0.405  0.405  x = '<a>'    10  90.0%",

@@ -311,8 +311,8 @@ def test_a_refused_step_says_why_and_changes_nothing(step, message):
 def test_candidates_line_up_and_are_no_formula():
     found = Session({"収入": ["$1", "$2"] * 10, "x": [0, 1] * 10}, [0, 1] * 10, criterion="gini").search()
     assert repr(found).splitlines()[:2] == [
-        "rank  input  worth  gain  branches",
-        f"1     収入   0.5    0.5   {found[0]}",
+        "rank  input  worth  gain  branches   rows   y = 1",
+        "1     収入   0.5    0.5   収入 = $1    10    0.0%",
     ]
     assert "mathjax_ignore" in found._repr_html_()
 
