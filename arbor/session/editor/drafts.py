@@ -98,7 +98,7 @@ def arguments_of(draft: Draft, described: Input) -> dict[str, Any]:
         return size + apart.index(place) if place in apart else "only" if _is_apart(place) else place
 
     special = {code: branch(place) for code, place in zip(described.special, codes, strict=True) if place is not None}
-    return named | ({} if missing is None else {"missing": branch(missing)}) | ({"special": special} if special else {})
+    return named | ({} if missing is None else {"missing": branch(missing)}) | ({"special": special} if codes else {})
 
 
 def _order(cut: Any, described: Input) -> Any:
