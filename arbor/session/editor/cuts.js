@@ -10,9 +10,10 @@ class CutsShaper {
     this.svg.onpointerdown = (event) => this.press(event);
     this.svg.ondblclick = (event) => this.near(this.pixel(event)) || this.add(this.pixel(event));
     this.fields = div("controls cuts");
-    const key = element("ul", { class: "key" });
-    fillKey(key, [["var(--bar)", "rows"], ["var(--rate)", profile.rateName], ["var(--accent)", "in each branch"]]);
-    this.part = div("shaper", div("chart", this.svg), div("toolbar", this.fields, key));
+    this.key = element("ul", { class: "key" });
+    fillKey(this.key, [["var(--bar)", "rows"], ["var(--rate)", profile.rateName], ["var(--accent)", "by branch"]]);
+    this.part = div("shaper", div("chart", this.svg), this.fields);
+    new ResizeObserver(() => this.svg.clientWidth && this.drawChart()).observe(this.svg);
   }
 
   get size() {
@@ -20,13 +21,13 @@ class CutsShaper {
   }
 
   draw() {
-    const { width, height } = this.svg.getBoundingClientRect();
-    this.scale = drawProfile(this.plot, this.profile, width, height);
-    this.rebuild();
+    this.drawFields();
+    this.drawChart();
   }
 
-  rebuild() {
-    const { cuts } = this.draft;
+  drawChart() {
+    const { width, height } = this.svg.getBoundingClientRect();
+    this.scale = drawProfile(this.plot, this.profile, width, height);
     const handle = (cut, i) => shape(
       "g", { class: "cut", tabindex: 0, role: "slider", "aria-label": `Cut ${i + 1}`, "data-key": `cut ${i}`, onkeydown: (event) => this.onKey(event, cut) },
       shape("rect", { class: "reach", x: -GRIP, width: 2 * GRIP, height: this.scale.bottom }),
@@ -34,22 +35,26 @@ class CutsShaper {
       shape("rect", { class: "grip", x: -7, y: 2, width: 14, height: 18, rx: 4 }),
       shape("path", { class: "ridges", d: "M-2 7v8M2 7v8" }),
     );
+    refill(this.handles, this.draft.cuts.map(handle));
+    this.place();
+  }
+
+  drawFields() {
+    const { cuts } = this.draft;
     const field = (cut, i) => span(
       "field",
-      typed(cut.text ?? "", { "aria-label": `Value of cut ${i + 1}`, "data-key": `value ${i}`, oninput: (event) => this.type(cut, event.target.value) }),
+      typed(cut.text ?? cut.shown ?? "", { "aria-label": `Value of cut ${i + 1}`, "data-key": `value ${i}`, oninput: (event) => this.type(cut, event.target.value) }),
       button("×", () => this.remove(cut), { "aria-label": `Remove cut ${i + 1}`, "data-key": `remove ${i}` }),
     );
     const add = button("Add a branch", () => this.add(), { "data-key": "add", disabled: !this.profile.bins.length && "" });
-    refill(this.handles, cuts.map(handle));
-    refill(this.fields, span("caption", cuts.length === 1 ? "Cut at" : "Cuts at"), cuts.map(field), add);
-    this.place();
+    refill(this.fields, span("caption", ["No cut", "Cut at"][cuts.length] ?? "Cuts at"), cuts.map(field), add);
   }
 
   place() {
     const { x, y, left, right, top, bottom } = this.scale;
     const pixels = this.draft.cuts.map((cut) => (this.profile.bins.length ? x(cut.at) : left));
     this.draft.cuts.forEach((cut, i) => {
-      const attributes = { transform: `translate(${pixels[i]})`, "aria-valuenow": cut.at, "aria-valuetext": cut.shown ?? cut.text };
+      const attributes = { transform: `translate(${pixels[i]})`, "aria-valuenow": cut.at, "aria-valuetext": cut.shown ?? cut.text ?? "" };
       filled(this.handles.children[i], attributes, []);
     });
     const bounds = [left, ...pixels.toSorted((a, b) => a - b), right];
@@ -160,7 +165,7 @@ class CutsShaper {
 
   changed(renumber) {
     this.rates = [];
-    this.rebuild();
+    this.draw();
     this.onChange(renumber);
   }
 }

@@ -17,7 +17,6 @@ class Designer {
   hold(isHeld) {
     this.isHeld = isHeld;
     this.part.classList.toggle("outdated", isHeld);
-    this.part.ariaBusy = String(isHeld);
   }
 
   /** `kept` is a draft that was changed earlier and not applied. */
@@ -33,7 +32,7 @@ class Designer {
     const active = this.part.getRootNode().activeElement;
     const key = this.part.contains(active) ? active.dataset.key : null;
     this.part.replaceChildren(
-      div("title", element("h2", { title: profile.name }, profile.name), this.state),
+      div("title", element("h2", { title: profile.name }, profile.name), this.state, this.shaper.key),
       this.shaper.part,
       div("outcome", this.strays, this.fault, this.figures),
       div("controls verbs", this.reset, this.applying),
@@ -95,10 +94,8 @@ class Designer {
     this.state.classList.toggle("warning", this.isChanged);
     this.reset.disabled = !this.isChanged;
     this.applying.disabled = isInForce && !this.isChanged;
-    this.part.ariaBusy = "true";
     const reply = await this.hooks.preview(structuredClone(this.draft));
     if (!reply || this.isHeld || shaper !== this.shaper) return;
-    this.part.ariaBusy = String(edition !== this.edition);
     this.fault.textContent = reply.error ?? "";
     this.figures.classList.toggle("outdated", Boolean(reply.error));
     if (reply.error) return;

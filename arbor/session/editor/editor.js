@@ -5,7 +5,7 @@ const PATIENCE = 300; // ms before a request is shown as work that can be cancel
 class Editor {
   constructor(transport) {
     Object.assign(this, { transport, view: null, node: null, input: null, shownClass: null, drafts: new Map(), isStepping: false, working: new Set() });
-    this.link = new Link(transport, (isConnected) => (this.gone.hidden = isConnected));
+    this.link = new Link(transport, (isConnected) => (this.gone.hidden = isConnected), (isActive) => (this.part.ariaBusy = String(isActive)));
     this.ranking = new Ranking((input) => this.showInput(input), () => this.shown.then(() => this.designer.focus()), (k) => {
       this.shownClass = k;
       this.showNode();
@@ -100,12 +100,13 @@ class Editor {
       if (place?.draft) this.drafts.set(this.draftKey(), place.draft);
       this.body.inert = false;
     }
+    const isNew = view.version !== this.view?.version;
     this.view = view;
     this.title.textContent = this.title.title = view.title;
     fillHeadline(this.headline, view.headline);
     this.scores.replaceChildren(table(view.scores[0], view.scores.slice(1)));
     fillKey(this.key, view.key);
-    this.tree.show(view.nodes, view.cards, this.node);
+    if (isNew) this.tree.show(view.nodes, view.cards, this.node);
     this.select(this.tree.selected);
   }
 
@@ -166,13 +167,11 @@ class Editor {
   async step(message, activity, appliedDraft) {
     if (this.isStepping) return;
     this.isStepping = true;
-    this.part.ariaBusy = "true";
     const reply = await this.ask({ ...message, version: this.view.version }, null, activity);
     this.isStepping = false;
     this.say(reply.isGone ? "" : (reply.error ?? reply.message), Boolean(reply.error));
     if (!reply.error) this.drafts.delete(appliedDraft);
     if (reply.view) this.show(reply.view);
-    this.part.ariaBusy = "false";
   }
 
   async save() {
@@ -221,6 +220,5 @@ class Editor {
 
   resized() {
     this.tree?.settle();
-    this.designer.shaper?.draw();
   }
 }

@@ -6,7 +6,6 @@ class GroupsShaper {
   constructor(profile, draft, onChange) {
     Object.assign(this, { profile, draft, onChange, query: "", current: null });
     this.span = rateSpan(profile.bins);
-    this.most = profile.bins.reduce((most, bin) => Math.max(most, bin.rows), 1);
     this.columns = div("groups");
     const oninput = (event) => {
       this.query = event.target.value.toLowerCase();
@@ -14,9 +13,9 @@ class GroupsShaper {
     };
     const find = element("input", { type: "search", placeholder: "Find levels", "aria-label": "Find levels", oninput });
     const add = button("Add a branch", () => this.add());
-    const key = element("ul", { class: "key" });
-    fillKey(key, [["var(--bar)", "rows"], ["var(--rate)", profile.rateName]]);
-    this.part = div("shaper", this.columns, div("toolbar", div("controls", add, find), key));
+    this.key = element("ul", { class: "key" });
+    fillKey(this.key, [["var(--rate)", profile.rateName]]);
+    this.part = div("shaper", this.columns, div("controls", add, find));
   }
 
   get size() {
@@ -57,7 +56,8 @@ class GroupsShaper {
     const item = element(
       "li", { role: "option", tabindex: isEntry ? 0 : -1, title: bin.text, "data-key": `level ${bin.level}` },
       span("name", bin.label),
-      span("gauge", element("i", { style: `width:${(100 * bin.rows) / this.most}%` }), element("b", { style: `left:${100 * place}%` })),
+      span("caption size", bin.rowsText),
+      span("gauge", element("b", { style: `left:${100 * place}%` })),
       span("figure", bin.rateText),
     );
     const to = (other) => () => other >= 0 && other < this.size && this.move([bin], other);

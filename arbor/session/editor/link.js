@@ -3,9 +3,9 @@
 const GONE = "The editor has lost its connection to Python. The steps already applied are kept there.";
 
 class Link {
-  /** `onConnection` is told whether the host answered. */
-  constructor(transport, onConnection) {
-    Object.assign(this, { transport, onConnection, waiting: [], isSending: false });
+  /** `onConnection` is told whether the host answered, and `onActivity` whether any request is unanswered. */
+  constructor(transport, onConnection, onActivity) {
+    Object.assign(this, { transport, onConnection, onActivity, waiting: [], isSending: false });
   }
 
   /** Resolves to the reply, or to null if a newer request on the same topic came before this one was sent. */
@@ -20,13 +20,13 @@ class Link {
 
   async send() {
     if (this.isSending) return;
-    this.isSending = true;
+    this.onActivity((this.isSending = true));
     while (this.waiting.length) {
       const { message, resolve } = this.waiting.shift();
       const reply = await this.transport.request(message).catch(() => ({ error: GONE, isGone: true }));
       this.onConnection(!reply.isGone);
       resolve(reply);
     }
-    this.isSending = false;
+    this.onActivity((this.isSending = false));
   }
 }

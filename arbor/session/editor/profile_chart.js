@@ -1,24 +1,48 @@
-// Rows and target rate over an input's values. A bin is {label, rows, rate, text}; profile_data.py makes them.
+// Rows and target rate over an input's values. A bin is {label, rows, weight, rate, text}; profile_data.py makes them.
 
-const STRAY_WIDTH = 46;
+const STRAY_WIDTH = 52;
+const SPARK_POINTS = 12;
+const STEADY_ROWS = 30; // a rate of fewer rows is mostly noise
+const FEWEST_POINTS = 6; // but a small node still gets a line
 
-/** The least and greatest rate worth drawing. Bins of very few rows would flatten the rest, so they are clipped. */
-function rateSpan(bins) {
-  const THIN_SHARE = 0.02;
-  const most = bins.reduce((most, bin) => Math.max(most, bin.rows), 0);
-  const rates = bins.filter((bin) => bin.rate !== null && bin.rows >= THIN_SHARE * most).map((bin) => bin.rate);
+/** The rates to draw, each `at` a place among the bins. Along an order, thin neighbours are pooled into one. */
+function ratePoints(bins, isOrdered, mostPoints = Infinity) {
+  const total = bins.reduce((sum, bin) => sum + bin.rows, 0);
+  const enough = isOrdered ? Math.max(Math.min(STEADY_ROWS, total / FEWEST_POINTS), total / mostPoints) : 0;
+  const pools = [];
+  let rest = total;
+  bins.forEach(({ rows, weight, rate }, i) => {
+    if (rate === null || !weight) return;
+    if (!pools.length || (pools.at(-1).rows >= enough && rest >= enough / 2)) pools.push({ rows: 0, weight: 0, rate: 0, at: 0 });
+    const pool = pools.at(-1);
+    [pool.rows, pool.weight, rest] = [pool.rows + rows, pool.weight + weight, rest - rows];
+    pool.rate += ((rate - pool.rate) * weight) / pool.weight;
+    pool.at += ((i + 0.5 - pool.at) * rows) / pool.rows;
+  });
+  return pools;
+}
+
+function rateSpan(points) {
+  const rates = points.map((point) => point.rate).filter((rate) => rate !== null);
   return rates.length ? [rates.reduce((a, b) => Math.min(a, b)), rates.reduce((a, b) => Math.max(a, b))] : [0, 1];
 }
 
+/** One scale for a node's small charts. Points of few rows would flatten the rest, so they are left to be clipped. */
+function sharedSpan(inputs) {
+  const points = inputs.flatMap(({ bins, strays, isOrdered }) => [...ratePoints(bins, isOrdered, SPARK_POINTS), ...strays]);
+  const steady = points.filter((point) => point.rows >= STEADY_ROWS);
+  return rateSpan(steady.length > inputs.length ? steady : points);
+}
+
 /** Bars of rows, and dots of rates that are joined if the bins have an order. `slots` are each bin's left and width. */
-function binShapes(bins, slots, { barTop, bottom, most, y, radius, isJoined }) {
+function binShapes(bins, slots, { barTop, bottom, most, y, radius, isJoined, mostPoints }) {
   const bars = bins.map(({ rows }, i) => {
     const [[left, width], height] = [slots[i], rows && Math.max(((bottom - barTop) * rows) / most, 1)];
     const gap = Math.min(width / 6, 1.5);
     return `M${left + gap / 2} ${bottom}v${-height}h${width - gap}v${height}z`;
   });
-  const points = bins.flatMap(({ rate }, i) => (rate === null ? [] : [[slots[i][0] + slots[i][1] / 2, y(rate)]]));
-  const dots = isJoined && slots[0]?.[1] < 4 * radius ? [] : points;
+  const points = ratePoints(bins, isJoined, mostPoints).map(({ at, rate }) => [slots[0][0] + at * slots[0][1], y(rate)]);
+  const dots = isJoined && mostPoints && points.length > 1 ? [] : points;
   return [
     shape("path", { class: "rows", d: bars.join("") }),
     shape("polyline", { class: "rate", points: isJoined ? points.join(" ") : "" }),
@@ -36,7 +60,7 @@ function sparkline({ bins, strays, isOrdered }, [low, high]) {
   const right = width - (strays.length ? strays.length * strayWidth + 4 : 0);
   const most = Math.max(...[...bins, ...strays].map((bin) => bin.rows), 1);
   const y = (rate) => height - 3 - (height - 6) * clamp((rate - low) / (high - low || 1), 0, 1);
-  const frame = { barTop: height / 3, bottom: height, most, y, radius: 1.7 };
+  const frame = { barTop: height / 3, bottom: height, most, y, radius: 1.7, mostPoints: SPARK_POINTS };
   return shape(
     "svg", { class: "spark", width, height, "aria-hidden": "true" },
     binShapes(bins, evenSlots(bins.length, 0, right), { ...frame, isJoined: isOrdered }),
@@ -51,7 +75,7 @@ function drawProfile(layer, profile, width, height) {
   const strayWidth = Math.min(STRAY_WIDTH, width / 3 / (strays.length || 1));
   const [left, top, bottom] = [46, 24, height - 20];
   const right = width - 8 - (strays.length ? strays.length * strayWidth + 14 : 0);
-  const { ticks } = axisOver([{ y: rateSpan([...bins, ...strays]) }]);
+  const { ticks } = axisOver([{ y: rateSpan([...ratePoints(bins, true), ...strays]) }]);
   const y = (rate) => bottom - (bottom - top) * clamp((rate - ticks[0]) / (ticks.at(-1) - ticks[0]), 0, 1);
   const most = Math.max(...[...bins, ...strays].map((bin) => bin.rows), 1);
   const frame = { barTop: (top + bottom) / 2, bottom, most, y, radius: 2.5 };

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...base.text import count_text, printable
-from ...model.rule import Rule, branch_conditions
+from ...model.rule import Rule
 from ...report.panels import capital
-from ...report.rivals import MAX_LEVELS
 from ...report.style import Style, amount, rounded
 from ..looks import Bin, Observed, Preview, Profile
 from .cut_text import place_of, round_steps
@@ -34,7 +33,7 @@ class ProfileData:
             inputs.append({
                 "input": positions[profile.input.name],
                 "name": printable(profile.input.name),
-                "rule": " | ".join(_tests(rule)) if rule else "The options allow no split on it",
+                "rule": str(rule) if rule else "The options allow no split on it",
                 "worth": rounded(rule.worth, 3) if rule else "no split",
                 "share": min(max(rule.worth / best, 0), 1) if rule and best > 0 else 0,
                 "isInForce": in_force is not None and in_force.input == profile.input.name,
@@ -74,14 +73,14 @@ class ProfileData:
     def preview(self, preview: Preview) -> dict[str, Any]:
         has_validation = any(branch.validation is not None for branch in preview.branches)
         branches = []
-        for branch, test in zip(preview.branches, _tests(preview.rule), strict=True):
+        for branch in preview.branches:
             seen = [branch.training, branch.validation or Observed(0, 0, None)][: 1 + has_validation]
             cells = [text for one in seen for text in (amount(one.rows), self._rate_text(one))]
-            branches.append({"test": test, "rate": self._rate(branch.training), "cells": cells})
+            branches.append({"test": branch.condition, "rate": self._rate(branch.training), "cells": cells})
         gains = [preview.gain, preview.validation_gain][: 1 + has_validation]
         totals = [["Gain", *["" if gain is None else rounded(gain, 3) for gain in gains]]]
         if preview.rule.worth != preview.rule.gain:
-            totals.append(["Logworth", rounded(preview.rule.worth, 3), *[""] * has_validation])
+            totals.append(["Raw logworth", rounded(preview.rule.worth, 3), *[""] * has_validation])
         empty = [str(number) for number, branch in enumerate(preview.branches, 1) if not branch.training.rows]
         return {
             "samples": ["Training", "Validation"][: 1 + has_validation],
@@ -103,6 +102,7 @@ class ProfileData:
         return {
             "label": one.label,
             "rows": one.observed.rows,
+            "weight": one.observed.weight,
             "rate": self._rate(one.observed),
             "rowsText": rows,
             "rateText": rate,
@@ -120,13 +120,7 @@ class ProfileData:
         rated = [(rate, one.observed.weight) for one in bins if (rate := self._rate(one.observed)) is not None]
         weight = sum(weight for _, weight in rated)
         rate = sum(rate * (own / weight) for rate, own in rated) if weight else None
-        return {"rows": sum(one.observed.rows for one in bins), "rate": rate}
-
-
-def _tests(rule: Rule) -> list[str]:
-    """The input is named above them, so they leave it out where they can."""
-    name = printable(rule.input)
-    return [test.text(MAX_LEVELS).removeprefix(f"{name} ").removeprefix("in ") for test in branch_conditions(rule)]
+        return {"rows": sum(one.observed.rows for one in bins), "weight": weight, "rate": rate}
 
 
 def _edge_text(edge: Any) -> str:

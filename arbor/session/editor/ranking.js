@@ -19,7 +19,7 @@ class Ranking {
   }
 
   show({ inputs, rankedBy, classes, shownClass }, chosen) {
-    Object.assign(this, { inputs, chosen, span: rateSpan(inputs.flatMap(({ bins, strays }) => [...bins, ...strays])) });
+    Object.assign(this, { inputs, chosen, span: sharedSpan(inputs) });
     this.heading.textContent = `Inputs by ${rankedBy}`;
     const choice = menu(classes.map((name, k) => [k, name]), shownClass, this.onClass, { "data-key": "class" });
     refill(this.classes, classes.length > 2 ? labelled("Show the rate of", choice) : []);

@@ -40,7 +40,11 @@ class TreeView extends Canvas {
   settle() {
     this.arrange();
     if (this.fittingScale() >= READABLE_SCALE) return this.fit();
-    this.view.scale = clamp(this.view.scale, READABLE_SCALE, 1);
+    this.view.scale = READABLE_SCALE;
+    const [[across, down], { top, bottom, right }] = [this.reach(), this.bounds];
+    const inside = (centre, low, high) => (low < high ? clamp(centre, low, high) : (low + high) / 2);
+    this.view.x = inside(this.x(this.selected) + this.sizes.column, across - 4, right - across);
+    this.view.y = inside(this.view.y, top + down - 4, bottom - down + 4);
     for (const node of [...this.children(this.selected), this.selected]) if (this.y.has(node)) this.bringIntoView(node);
     this.draw();
   }
