@@ -51,7 +51,7 @@ class CutsShaper {
   }
 
   place() {
-    const { x, y, left, right, top, bottom } = this.scale;
+    const { x, y, ticks, left, right, top, bottom } = this.scale;
     const pixels = this.draft.cuts.map((cut) => (this.profile.bins.length ? x(cut.at) : left));
     this.draft.cuts.forEach((cut, i) => {
       const attributes = { transform: `translate(${pixels[i]})`, "aria-valuenow": cut.at, "aria-valuetext": cut.shown ?? cut.text ?? "" };
@@ -60,9 +60,10 @@ class CutsShaper {
     const bounds = [left, ...pixels.toSorted((a, b) => a - b), right];
     this.marks.replaceChildren(...indices(this.size).flatMap((i) => {
       const [from, to, rate] = [bounds[i], bounds[i + 1], this.rates[i] ?? null];
+      const isOnAxis = rate !== null && rate >= ticks[0] && rate <= ticks.at(-1);
       return [
         shape("rect", { class: i % 2 ? "band" : "band clear", x: from, y: top, width: to - from, height: bottom - top }),
-        shape("path", { class: "level", d: rate === null ? "" : `M${from} ${y(rate)}H${to}` }),
+        shape("path", { class: "level", d: isOnAxis ? `M${from} ${y(rate)}H${to}` : "" }),
         shape("text", { x: (from + to) / 2, y: 15 }, to - from > 3 * GRIP ? String(i + 1) : ""),
       ];
     }));

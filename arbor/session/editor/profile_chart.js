@@ -110,5 +110,5 @@ function drawProfile(layer, profile, width, height) {
     const i = Math.min(Math.floor(place), bins.length - 1);
     return edges[i] + (place - i) * (edges[i + 1] - edges[i]);
   };
-  return { x, y, value, left, right, top, bottom, slot };
+  return { x, y, value, ticks, left, right, top, bottom };
 }
