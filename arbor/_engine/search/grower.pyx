@@ -352,9 +352,9 @@ cdef class Grower:
     cdef int set_shares(self, GrowingNode* node, Routing* routing) except -1 nogil:
         """Distributed rows follow the weights of the others."""
         cdef const double* routed = self.label_by_branch(node, &node.rows)
-        cdef int b
-        for b in range(primary_of(node).n_branches):
-            routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT]
+        cdef int b, n = primary_of(node).n_branches
+        for b in range(n):
+            routing.shares[b] = routed[CLASSES + b] / routed[WEIGHT] if routed[WEIGHT] else 1.0 / n
         return self.store.discard(&self.labelled)
 
     cdef int partition_node(self, GrowingNode* node) except -1 nogil:
