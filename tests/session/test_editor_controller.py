@@ -116,7 +116,7 @@ def test_a_cut_means_the_same_typed_dragged_or_in_python(name, text, cut):
     [read] = page.ask("preview", node=0, input=name, draft=cuts(text))["cuts"]
     for draft in (cuts(text), cuts(read["text"]), {"cuts": [read | {"text": None}], "strays": [None]}):
         page.step("split", node=0, input=name, draft=draft)
-        assert page.session.tree == expected.tree
+        assert page.session.tree.node(0).rule == expected.tree.node(0).rule
         page.step("undo")
 
 

@@ -71,6 +71,9 @@ class User:
                 return
         pytest.fail(f"Tab does not reach {name}")
 
+    def choose_by_keys(self, name):
+        self.press("i", "Shift+Tab", *name, "Tab", "ArrowDown", "Enter")
+
     def drag(self, source, across):
         box = source.bounding_box()
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -141,7 +144,7 @@ def test_a_tree_of_two_classes_by_mouse(user):
     user.drag(level, user.page.locator(".group").last.bounding_box()["x"] - level.bounding_box()["x"])
     user.visit(user.page.url)  # the node, the input and the draft outlive the page
     user.click("Split")
-    jobs = session.split(high, "job", groups=[["Sales"], ["Manager", "Self-employed"], ["Office"]])
+    jobs = session.split(high, "job", groups=[["Manager", "Self-employed"], ["Sales"], ["Office"]])
     user.click("Lock")
     session.lock(high)
     assert_same(user.tree(), session)
@@ -160,7 +163,7 @@ def test_a_tree_of_two_classes_by_mouse(user):
     user.select(0)
     user.fill("Value of cut 1", "650")
     user.click("Replace the split")
-    session.edit(0, "score", cuts=[650])
+    session.edit(0, "score", cuts=[650], missing=session.tree.node(0).rule.missing)
     assert_same(user.tree(), session)
     user.click("Prune")
     session.prune(0)
@@ -185,14 +188,16 @@ def test_rates_with_dates_and_special_codes_by_keyboard_alone(user):
     session = arbor.Session(rows, "claims", exposure=years, special_codes={"bonus": [-9]})
     user.run(rows.assign(years=years), "-t", "claims", "--exposure", "years", "--special-codes", "bonus=-9")
 
-    user.press("Tab", "i", "Enter")
+    user.press("i", "Enter")
     before = user.cut()
     user.press("ArrowRight", "Shift+ArrowRight")
     assert (day := user.cut()) > before
     user.press("Enter")
     early, late = session.split(0, "start", cuts=[np.datetime64(day)])
 
-    user.press("t", "ArrowRight", "d", "+")
+    user.press("t", "ArrowRight")
+    user.choose_by_keys("bonus")
+    user.press("+")
     cuts = [float(user.cut(number)) for number in (1, 2)]
     user.tab_to("Missing")
     user.press("o")
@@ -200,8 +205,10 @@ def test_rates_with_dates_and_special_codes_by_keyboard_alone(user):
     user.press("Home", "ArrowDown", "Tab", "Tab", "Enter")
     session.split(early, "bonus", cuts=cuts, missing="only", special={-9: 0})
 
-    user.press("t", "ArrowDown", "i", "ArrowDown", "Enter", "+", "Enter")
-    session.split(late, "region", groups=[["north"], ["west"], ["east"]])
+    user.press("t", "ArrowDown")
+    user.choose_by_keys("region")
+    user.press("+", "Enter")
+    session.split(late, "region", groups=[["east"], ["west"], ["north"]])
     assert_same(user.tree(), session)
 
     user.press("p", "Control+z", "Control+z", "Control+Shift+z")

@@ -47,11 +47,11 @@ class Controller:
             return {"error": "The editor did not understand that request. Reload the page."}
 
     def _answer(self, request: Json) -> Json:
-        is_current = request.get("version") == self._tree_data.version
         match request["do"]:
             case "view":
                 return {"view": self._view(), "place": self._place}
             case "cards":
+                is_current = request["version"] == self._tree_data.version
                 return {"cards": self._tree_data.cards(request["ids"]) if is_current else None}
             case "node":
                 return self._node(request)
@@ -66,7 +66,7 @@ class Controller:
             case "save":
                 model = takeaway(self.session, "model")
                 return model | {"message": f"The model goes to your downloads, as {model['name']}."}
-        if not is_current:
+        if request["version"] != self._tree_data.version:
             return {"error": _for_a_reader(ValueError(_STALE)), "view": self._view()}
         return {"message": self._step(request), "view": self._view()}
 

@@ -30,6 +30,12 @@ function focusKey(part, key) {
   (named ?? part.closest("[tabindex]"))?.focus({ preventScroll: !named });
 }
 
+/** A disabled button would swallow all keys, so it hands the focus to `heir`. */
+function enable(control, isAble, heir) {
+  if (!isAble && control.matches(":focus")) heir.focus({ preventScroll: true });
+  control.disabled = !isAble;
+}
+
 /** Run the action that a key without modifiers has in `actions`, if any. */
 function actOnKey(event, actions) {
   const action = Object.hasOwn(actions, event.key) && actions[event.key];

@@ -44,7 +44,7 @@ class Designer {
   }
 
   focus() {
-    (this.part.querySelector('.shaper [tabindex="0"], .shaper button') ?? this.part).focus();
+    (this.part.querySelector('[tabindex="0"]') ?? this.part.querySelector(".shaper button:enabled") ?? this.part).focus();
   }
 
   startOver() {
@@ -92,8 +92,8 @@ class Designer {
     const { isInForce, origin } = this.profile;
     this.state.textContent = this.isChanged ? "Changed, and not yet applied" : origin;
     this.state.classList.toggle("warning", this.isChanged);
-    this.reset.disabled = !this.isChanged;
-    this.applying.disabled = isInForce && !this.isChanged;
+    enable(this.reset, this.isChanged, this.part);
+    enable(this.applying, !isInForce || this.isChanged, this.part);
     const reply = await this.hooks.preview(structuredClone(this.draft));
     if (!reply || this.isHeld || shaper !== this.shaper) return;
     this.fault.textContent = reply.error ?? "";

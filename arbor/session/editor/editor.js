@@ -117,9 +117,7 @@ class Editor {
     this.siblings = position ? this.tree.children(parent[position]).filter((other) => other !== position).map((other) => id[other]) : [];
     const isSplit = nChildren[position] > 0;
     const able = { undo: this.view.canUndo, redo: this.view.canRedo, prune: isSplit, lock: isSplit, merge: this.siblings.length > 1, best: id.length > 1 };
-    const active = this.part.getRootNode().activeElement;
-    for (const [name, isAble] of Object.entries(able)) this.buttons[name].disabled = !isAble;
-    if (active?.disabled) this.svg.focus();
+    for (const [name, isAble] of Object.entries(able)) enable(this.buttons[name], isAble, this.svg);
     this.buttons.lock.textContent = this.isLocked ? "Unlock" : "Lock";
     this.shown = this.showNode();
   }

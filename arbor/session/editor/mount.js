@@ -13,6 +13,8 @@ function mount(root, transport) {
   const sizes = new ResizeObserver(() => editor.resized());
   sizes.observe(holder);
   transport.onChange(() => isMounted && editor.refresh());
+  // In a page of its own, the keys work at once. In a notebook they stay with the cell.
+  if (root.parentElement === document.body) editor.part.focus();
   editor.refresh();
   return () => {
     isMounted = false;
