@@ -222,3 +222,13 @@ def test_a_session_without_rows_can_still_be_pruned():
     assert "training data" in page.ask("node", node=0)["why"]
     page.step("prune", node=0)
     assert page.view["nodes"]["id"] == [0]
+
+
+def test_a_node_is_ranked_anew_when_a_split_above_it_moves():
+    page = Page(session := start())
+    low, _ = session.split(0, "few", cuts=[2])
+    deeper, _ = session.split(low, "number", cuts=[0])
+    for cut in (2, 3):
+        session.edit(0, "few", cuts=[cut])
+        chart = page.ask("input", node=deeper, input="day")
+        assert sum(one["rows"] for one in chart["bins"]) == session.tree.node(deeper).rows

@@ -5,11 +5,12 @@ from contextlib import ExitStack
 import numpy as np
 import pandas as pd
 import pytest
-from editor_command import editing
+from editor_command import editing, wait_until
 from shown_trees import HOSTILE, loans
 from system_programs import require_program
 
 import arbor
+from arbor.base.parallel import stop_if_cancelled
 from arbor.session.editor.controller import Controller
 from arbor.session.editor.server import Server
 
@@ -280,3 +281,17 @@ def test_a_large_regression_tree_is_drawn_in_part_and_follows_python(user):
     assert user.page.locator("[data-node]").count() < 100
     session.prune(node.parent.parent.id)
     user.page.get_by_role("heading", name=f"Node {node.parent.parent.id}").wait_for()
+
+
+def test_a_long_step_can_be_cancelled(user, monkeypatch):
+    session = arbor.Session(loan_rows(0, 500), "status")
+    monkeypatch.setattr("arbor.session.steering.optimized_below", lambda *_: wait_until(stop_if_cancelled))
+    user.join(session)
+    user.press("o")
+    user.page.keyboard.press("Enter")
+    user.page.get_by_text("Optimising…").wait_for()
+    user.click("Cancel")
+    assert "Cancelled" in user.page.locator(".message").inner_text()
+    assert not session.can_undo
+    user.click("Split")
+    assert session.tree.n_leaves == 2

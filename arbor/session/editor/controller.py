@@ -82,7 +82,11 @@ class Controller:
         return self._tree_data.view(session.locked) | abilities
 
     def _profiles(self, node: int) -> Sequence[Profile]:
-        if self._profiled[0] != (key := (self._tree_data.version, node, self.session.options)):
+        """A step at or below a node leaves its rows as they were, so it need not be ranked again."""
+        key, above = list[Any]([node, repr(self.session.options)]), self.session.tree.node(node).parent
+        while above is not None:
+            key, above = [*key, above.rule, above.surrogates], above.parent
+        if self._profiled[0] != key:
             self._profiled = key, self.session.profiles(node)
         return self._profiled[1]
 

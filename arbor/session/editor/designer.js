@@ -104,7 +104,9 @@ class Designer {
   }
 
   showFigures({ branches, samples, header, gains, note }) {
-    const name = ({ test }, i) => div("branch", badge(i), element("span", { title: test }, test));
+    const part = ([colour, share, title]) => element("i", { title, style: `width:${100 * share}%;background:${colour}` });
+    const name = ({ test, shortTest, mix }, i) =>
+      div("branch", badge(i), div("about", element("span", { class: "test", title: test }, shortTest), div("mix", mix.map(part))));
     const list = table(["Branch", ...header], branches.map((branch, i) => [name(branch, i), ...branch.cells]));
     const over = (text) => element("th", { colspan: header.length / samples.length, class: "sample" }, text);
     list.tHead.prepend(element("tr", { class: "samples" }, element("th"), samples.map(over)));

@@ -9,11 +9,14 @@ import numpy as np
 from ...base.text import count_text, printable
 from ...model.rule import Rule
 from ...report.panels import capital
+from ...report.shapes import clipped
 from ...report.style import Style, amount, rounded
 from ..looks import Bin, Observed, Preview, Profile
 from .cut_text import place_of, round_steps
 
 _SMALL_CHART_BINS = 24
+# In pixels. A longer name would crowd the values out of a branch's condition.
+_NAME_WIDTH = 84
 
 
 class ProfileData:
@@ -30,15 +33,16 @@ class ProfileData:
         inputs = []
         for profile in profiles:
             rule, is_ordered = profile.rule if profile.admissible else None, profile.input.kind != "nominal"
+            largest = sorted(profile.bins, key=lambda one: -one.observed.rows)
             inputs.append({
                 "input": positions[profile.input.name],
                 "name": printable(profile.input.name),
                 "rule": str(rule) if rule else "The options allow no split on it",
-                "worth": rounded(rule.worth, 3) if rule else "no split",
+                "worth": _worth_text(rule) if rule else "no split",
                 "share": min(max(rule.worth / best, 0), 1) if rule and best > 0 else 0,
                 "isInForce": in_force is not None and in_force.input == profile.input.name,
                 "isOrdered": is_ordered,
-                "bins": self._pooled(profile.bins if is_ordered else self._by_rate(profile.bins)),
+                "bins": self._pooled(profile.bins if is_ordered else self._by_rate(largest[:_SMALL_CHART_BINS])),
                 "strays": [self._pool([one]) for one in (profile.missing, *profile.special) if one.observed.rows],
             })  # fmt: skip
         return {
@@ -72,15 +76,21 @@ class ProfileData:
 
     def preview(self, preview: Preview) -> dict[str, Any]:
         has_validation = any(branch.validation is not None for branch in preview.branches)
-        branches = []
+        name, branches = printable(preview.rule.input), []
         for branch in preview.branches:
             seen = [branch.training, branch.validation or Observed(0, 0, None)][: 1 + has_validation]
             cells = [text for one in seen for text in (amount(one.rows), self._rate_text(one))]
-            branches.append({"test": branch.condition, "rate": self._rate(branch.training), "cells": cells})
+            branches.append({
+                "test": branch.condition,
+                "shortTest": branch.condition.replace(name, clipped(name, _NAME_WIDTH)),
+                "rate": self._rate(branch.training),
+                "mix": self._mix(branch.training),
+                "cells": cells,
+            })  # fmt: skip
         gains = [preview.gain, preview.validation_gain][: 1 + has_validation]
         totals = [["Gain", *["" if gain is None else rounded(gain, 3) for gain in gains]]]
         if preview.rule.worth != preview.rule.gain:
-            totals.append(["Raw logworth", rounded(preview.rule.worth, 3), *[""] * has_validation])
+            totals.append(["Raw logworth", _worth_text(preview.rule), *[""] * has_validation])
         empty = [str(number) for number, branch in enumerate(preview.branches, 1) if not branch.training.rows]
         return {
             "samples": ["Training", "Validation"][: 1 + has_validation],
@@ -89,6 +99,12 @@ class ProfileData:
             "gains": totals,
             "note": f"No training row takes branch {', '.join(empty)}." if empty else "",
         }
+
+    def _mix(self, observed: Observed) -> list[tuple[str, float, str]]:
+        """The colour, share and text of the classes, where one rate does not tell them all."""
+        shares, style = observed.shares, self.style
+        colours = style.colours.items() if len(shares) > 2 else ()
+        return [(colour, shares[k], f"{style.long_names[k]}: {style.number(shares[k])}") for k, colour in colours]
 
     def _rate(self, observed: Observed) -> float | None:
         rate = observed.shares[self.shown_class] if observed.shares else observed.rate
@@ -121,6 +137,11 @@ class ProfileData:
         weight = sum(weight for _, weight in rated)
         rate = sum(rate * (own / weight) for rate, own in rated) if weight else None
         return {"rows": sum(one.observed.rows for one in bins), "weight": weight, "rate": rate}
+
+
+def _worth_text(rule: Rule) -> str:
+    is_small_logworth = rule.worth != rule.gain and abs(rule.worth) < 1
+    return f"{rule.worth:z.2f}" if is_small_logworth else rounded(rule.worth, 3)
 
 
 def _edge_text(edge: Any) -> str:

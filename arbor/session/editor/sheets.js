@@ -31,9 +31,9 @@ class Sheet {
     return !this.part.hidden;
   }
 
-  open(title, content, verbs = []) {
+  open(title, content, verbs = [], leave = "Close") {
     this.opener = this.part.getRootNode().activeElement;
-    const close = button(verbs.length ? "Cancel" : "Close", () => this.close());
+    const close = button(leave, () => this.close());
     const box = element("div", { class: "sheet", role: "dialog", "aria-label": title, tabindex: -1 }, element("h2", {}, title), content, div("controls verbs", close, verbs));
     this.part.replaceChildren(box);
     [this.part.hidden, this.behind.inert] = [false, true];
@@ -49,7 +49,7 @@ class Sheet {
       this.close();
       act();
     };
-    const box = this.open(title, [element("p", {}, explanation), ...fields], [button(verb, submit, { class: "primary" })]);
+    const box = this.open(title, [element("p", {}, explanation), ...fields], [button(verb, submit, { class: "primary" })], "Cancel");
     box.onkeydown = (event) => event.target.matches("button") || actOnKey(event, { Enter: submit });
   }
 
