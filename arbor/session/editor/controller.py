@@ -47,11 +47,11 @@ class Controller:
             return {"error": "The editor did not understand that request. Reload the page."}
 
     def _answer(self, request: Json) -> Json:
-        is_current = request.get("version") == self._tree_data.version
         match request["do"]:
             case "view":
                 return {"view": self._view(), "place": self._place}
             case "cards":
+                is_current = request["version"] == self._tree_data.version
                 return {"cards": self._tree_data.cards(request["ids"]) if is_current else None}
             case "node":
                 return self._node(request)
@@ -66,7 +66,7 @@ class Controller:
             case "save":
                 model = takeaway(self.session, "model")
                 return model | {"message": f"The model goes to your downloads, as {model['name']}."}
-        if not is_current:
+        if request["version"] != self._tree_data.version:
             return {"error": _for_a_reader(ValueError(_STALE)), "view": self._view()}
         return {"message": self._step(request), "view": self._view()}
 
@@ -82,7 +82,11 @@ class Controller:
         return self._tree_data.view(session.locked) | abilities
 
     def _profiles(self, node: int) -> Sequence[Profile]:
-        if self._profiled[0] != (key := (self._tree_data.version, node, self.session.options)):
+        """A step at or below a node leaves its rows as they were, so it need not be ranked again."""
+        key, above = list[Any]([node, repr(self.session.options)]), self.session.tree.node(node).parent
+        while above is not None:
+            key, above = [*key, above.rule, above.surrogates], above.parent
+        if self._profiled[0] != key:
             self._profiled = key, self.session.profiles(node)
         return self._profiled[1]
 

@@ -17,7 +17,6 @@ class Designer {
   hold(isHeld) {
     this.isHeld = isHeld;
     this.part.classList.toggle("outdated", isHeld);
-    this.part.ariaBusy = String(isHeld);
   }
 
   /** `kept` is a draft that was changed earlier and not applied. */
@@ -33,7 +32,7 @@ class Designer {
     const active = this.part.getRootNode().activeElement;
     const key = this.part.contains(active) ? active.dataset.key : null;
     this.part.replaceChildren(
-      div("title", element("h2", { title: profile.name }, profile.name), this.state),
+      div("title", element("h2", { title: profile.name }, profile.name), this.state, this.shaper.key),
       this.shaper.part,
       div("outcome", this.strays, this.fault, this.figures),
       div("controls verbs", this.reset, this.applying),
@@ -45,7 +44,7 @@ class Designer {
   }
 
   focus() {
-    (this.part.querySelector('.shaper [tabindex="0"], .shaper button') ?? this.part).focus();
+    (this.part.querySelector('[tabindex="0"]') ?? this.part.querySelector(".shaper button:enabled") ?? this.part).focus();
   }
 
   startOver() {
@@ -93,12 +92,10 @@ class Designer {
     const { isInForce, origin } = this.profile;
     this.state.textContent = this.isChanged ? "Changed, and not yet applied" : origin;
     this.state.classList.toggle("warning", this.isChanged);
-    this.reset.disabled = !this.isChanged;
-    this.applying.disabled = isInForce && !this.isChanged;
-    this.part.ariaBusy = "true";
+    enable(this.reset, this.isChanged, this.part);
+    enable(this.applying, !isInForce || this.isChanged, this.part);
     const reply = await this.hooks.preview(structuredClone(this.draft));
     if (!reply || this.isHeld || shaper !== this.shaper) return;
-    this.part.ariaBusy = String(edition !== this.edition);
     this.fault.textContent = reply.error ?? "";
     this.figures.classList.toggle("outdated", Boolean(reply.error));
     if (reply.error) return;
@@ -107,7 +104,9 @@ class Designer {
   }
 
   showFigures({ branches, samples, header, gains, note }) {
-    const name = ({ test }, i) => div("branch", badge(i), element("span", { title: test }, test));
+    const part = ([colour, share, title]) => element("i", { title, style: `width:${100 * share}%;background:${colour}` });
+    const name = ({ test, shortTest, mix }, i) =>
+      div("branch", badge(i), div("about", element("span", { class: "test", title: test }, shortTest), div("mix", mix.map(part))));
     const list = table(["Branch", ...header], branches.map((branch, i) => [name(branch, i), ...branch.cells]));
     const over = (text) => element("th", { colspan: header.length / samples.length, class: "sample" }, text);
     list.tHead.prepend(element("tr", { class: "samples" }, element("th"), samples.map(over)));
