@@ -26,10 +26,6 @@ def run(args: Namespace, console: Console) -> None:
     version = version_of(args.output) if args.output else None
     earlier = load(args.output) if version else None
     session, _, source = opened(args, console, earlier)
-    if not hasattr(session, "observe"):  # TEMPORARY, until Steering has these
-        import threading
-
-        vars(session).update(mutex=threading.RLock(), observe=lambda callback: lambda: None, script=str)
     session.script_opening = opening_text(args, earlier)
     autosave = Autosave(session, args.output, source, version) if args.output else None
     if earlier is not None:
