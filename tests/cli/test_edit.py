@@ -43,7 +43,7 @@ def repeated(script, monkeypatch):
 
 
 def nodes(tree):
-    return tree.node_table("pyarrow").to_pylist()
+    return list(map(repr, tree.node_table("pyarrow").to_pylist()))  # so that NaN equals NaN
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def nodes(tree):
         "-t bad --ignore loss --weight w --event no --class-weight yes=2 --max-depth 3",
         "-t loss --inputs income,region --missing-policy income=distribute --max-depth 2 --monotonic-cst income=-1",
         "-t w --type w=ordinal --ignore loss --type region=ordinal:south,east,north --max-depth 2",
-        "-t w --exposure loss --missing north --special-codes income=51.89 --max-depth 2",
+        "-t loss --exposure w --missing north --special-codes income=51.89 --max-depth 2",
     ],
 )
 def test_it_reads_and_grows_as_fit_does(cli, edit, monkeypatch, flags):

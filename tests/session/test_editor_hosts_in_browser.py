@@ -57,7 +57,7 @@ def test_tabs_follow_each_other_and_outlive_a_reload(context, tmp_path):
         (tmp_path / "out.json").write_text("theirs")
         one.get_by_role("button", name="Undo").click()
         other.get_by_role("alert").get_by_text("not saved to out.json").wait_for()
-    one.get_by_text("lost its connection").wait_for()
+    one.get_by_role("alert").get_by_text("lost its connection").wait_for()
     one.close(), other.close()
 
 
@@ -67,12 +67,12 @@ session = arbor.Session(pd.read_csv({str(PENGUINS)!r}), "species")
 session.editor()""",
     """session.tree.save("clicked.json")
 session.split(session.leaves[0], "body_mass_g", cuts=[3500, 4000])""",
-    """import time, arbor.session.steering as steering
-def for_ever(tree, leaves, training, workers):
+    """import time
+def for_ever(*args, **options):
     while True:
-        workers.stop_if_abandoned()
+        arbor.base.parallel.stop_if_cancelled()
         time.sleep(0.01)
-steering.optimized_below = for_ever
+session.optimize = for_ever
 session.tree.save("both.json")""",
     """session.tree.save("undone.json")""",
 ]
@@ -144,4 +144,4 @@ def test_the_widget_and_python_stay_in_step(notebook, tmp_path):
     assert (tmp_path / "undone.json").read_bytes() == to_json(twin.undo().tree)
 
     notebook.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    editor.get_by_text("lost its connection").wait_for()
+    editor.get_by_role("alert").get_by_text("lost its connection").wait_for()
