@@ -128,7 +128,8 @@ def test_a_tree_of_two_classes_by_mouse(user):
     user.click("score", "option")
     before = float(user.cut())
     user.drag(user.page.get_by_role("slider"), 90)
-    assert (cut := int(user.cut())) > before
+    cut = int(user.cut())
+    assert cut > before
     for column, sample in ((1, rows), (3, other)):
         parts = sample[sample.score < cut], sample[sample.score >= cut]
         assert user.column(column) == [f"{len(part):,}" for part in parts]
@@ -157,7 +158,7 @@ def test_a_tree_of_two_classes_by_mouse(user):
     session.merge([jobs[2], jobs[1]])
     user.select(low)
     user.click("Grow…")
-    user.fill("Levels to add", "2")
+    user.fill("Depth to add", "2")
     user.click("Grow")
     session.train(low, max_new_depth=2)
 
@@ -192,7 +193,8 @@ def test_rates_with_dates_and_special_codes_by_keyboard_alone(user):
     user.press("i", "Enter")
     before = user.cut()
     user.press("ArrowRight", "Shift+ArrowRight")
-    assert (day := user.cut()) > before
+    day = user.cut()
+    assert day > before
     user.press("Enter")
     early, late = session.split(0, "start", cuts=[np.datetime64(day)])
 
@@ -285,7 +287,7 @@ def test_a_large_regression_tree_is_drawn_in_part_and_follows_python(user):
 
 def test_a_long_step_can_be_cancelled(user, monkeypatch):
     session = arbor.Session(loan_rows(0, 500), "status")
-    monkeypatch.setattr("arbor.session.steering.optimized_below", lambda *_: wait_until(stop_if_cancelled))
+    monkeypatch.setattr(".optimized_below", lambda *_: wait_until(stop_if_cancelled))
     user.join(session)
     user.press("o")
     user.page.keyboard.press("Enter")

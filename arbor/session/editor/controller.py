@@ -123,6 +123,7 @@ class Controller:
     def _preview(self, request: Json) -> Json:
         described, draft = self._described(request), request["draft"]
         preview = self.session.preview(request["node"], described.name, **arguments_of(draft, described))
+        assert preview is not None  # a draft names its split, so nothing is searched for
         cuts = [written(cut, described) for cut in cuts_of(draft, described)]
         return self._profile_data(request).preview(preview) | {"cuts": cuts}
 
@@ -135,7 +136,7 @@ class Controller:
                 make = session.split if before.node(node).is_leaf else session.edit
                 make(node, described.name, **arguments_of(draft, described))
             case {"do": "grow", "node": int(node), "levels": str(levels), "rows": str(rows)}:
-                return self._grow(node, _count(levels, "the levels to add"), _count(rows, "the rows in a leaf"))
+                return self._grow(node, _count(levels, "the depth to add"), _count(rows, "the rows in a leaf"))
             case {"do": "optimize", "node": int(node), "leaves": str(leaves)}:
                 return self._optimize(node, _count(leaves, "the most leaves"))
             case {"do": "merge", "nodes": list(nodes)}:

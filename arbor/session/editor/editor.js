@@ -36,7 +36,7 @@ class Editor {
     const takeAway = button("Take away…", () => showTakeaways(this.sheet, this.view.dialects, (what) => this.ask({ do: "take", ...what }, "take", "Writing")));
     [this.title, this.headline, this.key] = [element("h1"), element("dl", { class: "headline" }), element("ul", { class: "key" })];
     [this.about, this.message] = [element("div", { class: "about-node", "aria-live": "polite" }), element("div", { class: "message", role: "status" })];
-    this.gone = element("p", { class: "notice", role: "alert", hidden: "" }, GONE);
+    this.gone = element("p", { class: "notice", role: "alert", hidden: "" }, "The editor has lost its connection to Python, and can change nothing until that is back.");
     this.scores = div("scores");
     this.activity = span("activity");
     this.busy = element("div", { class: "busy", role: "status", hidden: "" }, this.activity, button("Cancel", () => this.transport.cancel()));
@@ -180,7 +180,7 @@ class Editor {
 
   askToGrow() {
     const [node, levels, rows] = [this.node, typed("1", { placeholder: "No limit" }), typed("", { placeholder: "As before" })];
-    const fields = [labelled("Levels to add", levels), labelled("Fewest rows in a leaf", rows)];
+    const fields = [labelled("Depth to add", levels), labelled("Fewest rows in a leaf", rows)];
     const grow = () => this.step({ do: "grow", node, levels: levels.value, rows: rows.value }, "Growing");
     this.sheet.ask(`Grow below node ${node}`, "Each leaf there gets its best split. A leaf size that you give holds from now on.", fields, "Grow", grow);
   }

@@ -1,7 +1,5 @@
 // The line to the host, which answers one request at a time.
 
-const GONE = "The editor has lost its connection to Python. The steps already applied are kept there.";
-
 class Link {
   /** `onConnection` is told whether the host answered, and `onActivity` whether any request is unanswered. */
   constructor(transport, onConnection, onActivity) {
@@ -23,7 +21,7 @@ class Link {
     this.onActivity((this.isSending = true));
     while (this.waiting.length) {
       const { message, resolve } = this.waiting.shift();
-      const reply = await this.transport.request(message).catch(() => ({ error: GONE, isGone: true }));
+      const reply = await this.transport.request(message).catch(() => ({ error: "Python did not answer.", isGone: true }));
       this.onConnection(!reply.isGone);
       resolve(reply);
     }
