@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+from system_programs import require_program
 
 UNMET = {
     "posix": "on Windows" if os.name != "posix" else None,
@@ -27,3 +28,12 @@ def pytest_collection_modifyitems(items):
 def ctrl_c_is_heard():
     """A shell's background job ignores SIGINT, and so would the programs that the tests start."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require_program("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])

@@ -8,7 +8,6 @@ import pytest
 from handmade import chain, random_tree
 from shown_trees import HOSTILE_X, HOSTILE_Y, NAME, hostile_tree, loans
 from sklearn import metrics
-from system_programs import require_program
 
 from arbor import TreeClassifier, TreeRegressor
 from arbor.report import page as report_page
@@ -97,15 +96,6 @@ def test_a_failed_report_leaves_the_old_file(tree, tmp_path):
     with pytest.raises(ValueError, match="no column 'score'"):
         tree.report(path, {name: column for name, column in TEST[0].items() if name != "score"}, TEST[1])
     assert path.read_text() == "old"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_program("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
 @pytest.fixture

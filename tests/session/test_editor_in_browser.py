@@ -7,21 +7,11 @@ import pandas as pd
 import pytest
 from editor_command import editing, wait_until
 from shown_trees import HOSTILE, loans
-from system_programs import require_program
 
 import arbor
 from arbor.base.parallel import stop_if_cancelled
 from arbor.session.editor.controller import Controller
 from arbor.session.editor.server import Server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_program("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
 class User:
@@ -287,7 +277,7 @@ def test_a_large_regression_tree_is_drawn_in_part_and_follows_python(user):
 
 def test_a_long_step_can_be_cancelled(user, monkeypatch):
     session = arbor.Session(loan_rows(0, 500), "status")
-    monkeypatch.setattr(".optimized_below", lambda *_: wait_until(stop_if_cancelled))
+    monkeypatch.setattr(session, "optimize", lambda *_, **__: wait_until(stop_if_cancelled))
     user.join(session)
     user.press("o")
     user.page.keyboard.press("Enter")
