@@ -9,13 +9,13 @@ import sys
 import pandas as pd
 import pytest
 from editor_command import PATIENCE, editing, wait_until
-from places import ROOT
+from places import EXAMPLES
 from system_programs import require_module, require_program
 
 import arbor
 from arbor.modelfile.write import to_json
 
-PENGUINS = ROOT / "examples" / "penguins.csv"
+PENGUINS = EXAMPLES / "penguins.csv"
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_tabs_follow_each_other_and_outlive_a_reload(context, tmp_path):
 CELLS = [
     f"""import pandas as pd, arbor
 session = arbor.Session(pd.read_csv({str(PENGUINS)!r}), "species")
-session.editor()""",
+session.editor(height=760)""",
     """session.tree.save("clicked.json")
 session.split(session.leaves[0], "body_mass_g", cuts=[3500, 4000])""",
     """import time
@@ -131,6 +131,7 @@ def test_the_widget_and_python_stay_in_step(notebook, tmp_path):
     run_cell(notebook, 2)
     twin.split(twin.leaves[0], "body_mass_g", cuts=[3500, 4000])
     assert (tmp_path / "both.json").read_bytes() == to_json(twin.tree)
+    assert editor.bounding_box()["height"] == 760
     notebook.screenshot(path=tmp_path / "notebook.png")
 
     editor.get_by_role("button", name="Optimise…").click()

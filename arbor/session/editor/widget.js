@@ -3,7 +3,8 @@ export default {
   render({ model, el }) {
     let isLive = true;
     const channel = openChannel((text) => model.send(text), () => isLive);
-    const fit = () => el.style.setProperty("--arbor-editor-height", `${model.get("height")}px`);
+    const root = el.appendChild(document.createElement("div"));
+    const fit = () => root.style.setProperty("height", `${model.get("height")}px`);
     const handlers = Object.entries({
       "msg:custom": (text) => channel.receive(JSON.parse(text)),
       "change:height": fit,
@@ -15,10 +16,11 @@ export default {
     });
     for (const [event, handler] of handlers) model.on(event, handler);
     fit();
-    const unmount = mount(el, channel.transport);
+    const unmount = mount(root, channel.transport);
     return () => {
       for (const [event, handler] of handlers) model.off(event, handler);
       unmount();
+      root.remove();
     };
   },
 };
