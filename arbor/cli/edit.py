@@ -25,9 +25,9 @@ def run(args: Namespace, console: Console) -> None:
     require("aiohttp", "editor")
     version = version_of(args.output) if args.output else None
     earlier = load(args.output) if version else None
-    session, _, source = opened(args, console, earlier)
+    session = opened(args, console, earlier).session
     session.script_opening = opening_text(args, earlier)
-    autosave = Autosave(session, args.output, source, version) if args.output else None
+    autosave = Autosave(session, args.output, version) if args.output else None
     if earlier is not None:
         console.warn(f"going on from {args.output}, which each step replaces. To start anew, give -o another name")
     elif autosave is None:

@@ -29,12 +29,15 @@ class Opened(NamedTuple):
     session: Session
     #: The row arguments of `assess`.
     validation: dict[str, Any] | None
-    source: Source
 
 
-def open_session(
-    words: Sequence[str], folder: str = "", saved: str | None = None
-) -> tuple[Session, dict[str, Any] | None]:
+class _FileSession(Session):
+    def record_source(self, source: Source) -> None:
+        """Before any step, so that the model carries it however it leaves the editor."""
+        self._commit(tree=self.tree.replace(source=source))
+
+
+def open_session(words: Sequence[str], folder: str = "", saved: str | None = None) -> Opened:
     """The session and the validation rows with which `arbor edit` starts, given these words in this folder.
 
     `saved` is the text of a model to go on from. The file that -o names is neither read nor written.
@@ -43,7 +46,7 @@ def open_session(
     for name, path in given(args, ["file", "validation", "model"]).items():
         setattr(args, name, path and os.path.join(folder, path))
     earlier = None if saved is None else Tree(**from_json(saved.encode(), "the saved model"))
-    return opened(args, Console(quiet=True), earlier)[:2]
+    return opened(args, Console(quiet=True), earlier)
 
 
 def opening_text(args: Namespace, earlier: Tree | None) -> str:
@@ -80,11 +83,12 @@ def opened(args: Namespace, console: Console, earlier: Tree | None) -> Opened:
     options.update(sample_weight=rows.sample_weight, exposure=rows.exposure, n_jobs=vars(args).get("n_jobs"))
     with console.progress("Preparing"):
         if start is None:
-            session = Session(rows.X, rows.y, **fresh, **options)
+            session = _FileSession(rows.X, rows.y, **fresh, **options)
         else:
             start = start.replace(target=settings.with_given_event(args, start.target))
-            session = Session.resume(start, rows.X, rows.y, **options)
-    return Opened(session, _assess(session, args, console), source_of(args))
+            session = _FileSession.resume(start, rows.X, rows.y, **options)
+    session.record_source(source_of(args))
+    return Opened(session, _assess(session, args, console))
 
 
 def _read_for_model(model: Tree, args: Namespace, console: Console) -> tuple[Namespace, Labelled]:

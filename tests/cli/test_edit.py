@@ -62,6 +62,7 @@ def test_it_reads_and_grows_as_fit_does(cli, edit, monkeypatch, flags):
     fitted, edited = arbor.load("fitted.json"), arbor.load("edited.json")
     assert nodes(edited) == nodes(fitted)
     assert (edited.source, edited.target, edited.inputs) == (fitted.source, fitted.target, fitted.inputs)
+    assert session.tree.source == fitted.source  # which is what a download holds
     assert cli("predict edited.json loans.csv").out == cli("predict fitted.json loans.csv").out
     assert to_json(repeated(session.script(), monkeypatch)) == to_json(session.tree)
     _, again = edit(f"loans.csv {flags} -o edited.json")

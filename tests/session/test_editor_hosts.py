@@ -16,7 +16,6 @@ from editor_command import PATIENCE, ask, converse, next_with, wait_until
 
 import arbor
 from arbor.base.parallel import Cancelled, Workers, cancellable, stop_if_cancelled
-from arbor.base.schema import Source
 from arbor.modelfile.write import to_json
 from arbor.session.editor import server as server_module
 from arbor.session.editor.autosave import Autosave
@@ -238,20 +237,20 @@ def test_a_step_cancelled_at_any_point_leaves_no_trace(step, n_jobs):
 
 def test_each_step_is_saved_and_nothing_before(tmp_path):
     session, path = new_session(), tmp_path / "model.json"
-    with Autosave(session, str(path), Source(missing=("?",)), None):
+    with Autosave(session, str(path), None):
         pass
     assert not path.exists()
-    with Autosave(session, str(path), Source(missing=("?",)), None):
+    with Autosave(session, str(path), None):
         session.split(0)
         wait_until(path.exists)
-        assert arbor.load(path).source.missing == ("?",)
+        assert arbor.load(path).n_leaves == 2
         session.train().undo().undo().redo().redo()
     assert str(arbor.load(path)) == str(session.tree) and list(tmp_path.iterdir()) == [path]
 
 
 def test_another_programs_model_is_not_replaced(tmp_path):
     session, path, failures = new_session(), tmp_path / "model.json", []
-    with Autosave(session, str(path), Source(), None) as autosave:
+    with Autosave(session, str(path), None) as autosave:
         autosave.on_failure = failures.append
         path.write_text("theirs")
         session.split(0)

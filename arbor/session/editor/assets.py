@@ -14,8 +14,8 @@ _SCRIPTS = (
 
 def script() -> str:
     """Defines `mount(root, transport)`, which puts the editor in `root` and returns a function that takes it out."""
-    inner_style = f"const STYLE = {json.dumps(asset('shared.css') + _own('editor.css'))};"
-    return "\n".join([inner_style, *map(asset, _SHARED_SCRIPTS), *map(_own, _SCRIPTS)])
+    inner_style = f"const STYLE = {json.dumps(asset('shared.css') + own('editor.css'))};"
+    return "\n".join([inner_style, *map(asset, _SHARED_SCRIPTS), *map(own, _SCRIPTS)])
 
 
 def style() -> str:
@@ -23,5 +23,5 @@ def style() -> str:
     return ".arbor-editor { width: 100%; height: 100%; min-height: 480px; }\n"
 
 
-def _own(name: str) -> str:
+def own(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")

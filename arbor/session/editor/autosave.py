@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
-from ...base.schema import Source
 from ...tree import Tree
 from ..steering import Steering
 
@@ -26,8 +25,8 @@ class Autosave:
     `version` is that of the file when the session was made from it. If another program writes the file, its work stays.
     """
 
-    def __init__(self, session: Steering, path: str, source: Source, version: tuple[int, int, int] | None) -> None:
-        self._session, self.path, self._source, self._version = session, path, source, version
+    def __init__(self, session: Steering, path: str, version: tuple[int, int, int] | None) -> None:
+        self._session, self.path, self._version = session, path, version
         self._saved = session.tree
         self._writing = threading.RLock()
         #: Why the last attempt failed, or "".
@@ -53,7 +52,7 @@ class Autosave:
             try:
                 if version_of(self.path) not in (self._version, None):
                     raise ValueError("another program has changed it. Move it away to save here again")
-                tree.replace(source=self._source).save(self.path)
+                tree.save(self.path)
             except (OSError, ValueError, MemoryError) as error:
                 self._report(f"The model is not saved to {self.path}: {str(error) or 'there is not enough memory'}")
                 raise ValueError(self.failure) from error

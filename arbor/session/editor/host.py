@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 from ...base.parallel import Cancelled, cancellable, stop_if_cancelled
@@ -22,13 +21,9 @@ from .controller import Controller
 Send = Callable[[str], None]
 
 
-def host_file(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
 def host_script(name: str) -> str:
     """The front end, then the script that joins it to one host."""
-    return "\n".join([assets.script(), host_file("channel.js"), host_file(name)])
+    return "\n".join([assets.script(), assets.own("channel.js"), assets.own(name)])
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from . import assets
 from .controller import Controller
-from .host import Host, host_file, host_script
+from .host import Host, host_script
 
 LOOPBACK = "127.0.0.1"
 # The largest request names every level of one input.
@@ -41,9 +41,9 @@ class Server:
     def __init__(self, controller: Controller, *, port: int = 0, title: str = "arbor") -> None:
         self._controller, self.port, self._token = controller, port, secrets.token_urlsafe(32)
         self._files = {
-            "": (Template(host_file("page.html")).substitute(title=html.escape(title)), "text/html"),
+            "": (Template(assets.own("page.html")).substitute(title=html.escape(title)), "text/html"),
             "editor.js": (host_script("page.js"), "text/javascript"),
-            "editor.css": (assets.style() + "\n" + host_file("page.css"), "text/css"),
+            "editor.css": (assets.style() + "\n" + assets.own("page.css"), "text/css"),
         }
         self._outboxes: dict[web.WebSocketResponse, asyncio.Queue[str]] = {}
         self._notice = json.dumps({"notice": ""})
