@@ -2,9 +2,11 @@
 
 import json
 import os
+import queue
 import secrets
 import subprocess
 import sys
+import webbrowser
 
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from places import EXAMPLES
 from system_programs import require_module, require_program
 
 import arbor
+from arbor.cli.browser import opening
 from arbor.modelfile.write import to_json
 
 PENGUINS = EXAMPLES / "penguins.csv"
@@ -39,15 +42,18 @@ def shows_leaves(editor, n):
     editor.locator(".headline div").filter(has_text="Leaves").get_by_text(str(n), exact=True).wait_for()
 
 
-def test_tabs_follow_each_other_and_outlive_a_reload(context, tmp_path):
-    faults = []
+def test_tabs_follow_each_other_and_outlive_a_reload(context, tmp_path, monkeypatch):
+    faults, launched = [], queue.SimpleQueue()
+    monkeypatch.setattr(webbrowser, "open", launched.put)
     with editing(str(PENGUINS), "-t", "species", "--no-browser", "-o", "out.json", cwd=tmp_path) as process:
         one, other = context.new_page(), context.new_page()
         one.on("pageerror", lambda error: faults.append(error))
         one.on("console", lambda message: faults.append(message.text))
         one.on("request", lambda request: request.url.startswith(process.url) or faults.append(request.url))
-        one.goto(process.url), other.goto(process.url.replace("127.0.0.1", "localhost"))
-        shows_leaves(other, 1)
+        one.goto(process.url)
+        with opening(process.url.replace("127.0.0.1", "localhost")):
+            other.goto(launched.get(timeout=PATIENCE), wait_until="commit")
+            shows_leaves(other, 1)
         grow(one)
         shows_leaves(other, 2)
         one.reload()
@@ -91,8 +97,8 @@ def notebook(context, tmp_path):
     token = secrets.token_hex()
     env = os.environ | {name: str(tmp_path / name) for name in folders} | {"JUPYTER_TOKEN": token}
     command = [
-        sys.executable, "-m", require_module("jupyterlab"), "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0",
-        "--expose-app-in-browser", "--LabApp.news_url=", "--LabApp.extension_manager=readonly",
+        sys.executable, "-m", require_module("jupyterlab"), "--no-browser", "--allow-root", "--ip=127.0.0.1",
+        "--port=0", "--expose-app-in-browser", "--LabApp.news_url=", "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]  # fmt: skip
     with subprocess.Popen(command, cwd=tmp_path, env=env) as server, context.new_page() as page:
