@@ -287,3 +287,17 @@ def test_a_long_step_can_be_cancelled(user, monkeypatch):
     assert not session.can_undo
     user.click("Split")
     assert session.tree.n_leaves == 2
+
+
+def test_an_open_page_hands_over_the_steps_when_the_command_dies(browser, tmp_path):
+    loan_rows(0, 500).to_csv(tmp_path / "rows.csv", index=False)
+    with editing("rows.csv", "--target", "status", "--no-browser", cwd=tmp_path) as command, browser.new_page() as page:
+        user = User(page, tmp_path, None)
+        user.visit(command.url)
+        user.click("Split")
+        tree = user.tree()
+        command.kill()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the script of your steps").click()
+        exec(download.value.path().read_text("utf-8"), names := {})
+    assert names["session"].tree == tree and tree.n_leaves == 2

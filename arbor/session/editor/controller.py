@@ -79,7 +79,9 @@ class Controller:
     def _view(self) -> Json:
         session = self.session
         abilities = {"canUndo": session.can_undo, "canRedo": session.can_redo, "dialects": DIALECTS}
-        return self._tree_data.view(session.locked) | abilities
+        # Where no file keeps the work, the page holds it too, in case Python ends without warning.
+        script = takeaway(session, "script") if self.save is None and session.steps else None
+        return self._tree_data.view(session.locked) | abilities | {"script": script}
 
     def _profiles(self, node: int) -> Sequence[Profile]:
         """A step at or below a node leaves its rows as they were, so it need not be ranked again."""

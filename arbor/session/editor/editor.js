@@ -36,7 +36,9 @@ class Editor {
     const takeAway = button("Take away…", () => showTakeaways(this.sheet, this.view.dialects, (what) => this.ask({ do: "take", ...what }, "take", "Writing")));
     [this.title, this.headline, this.key] = [element("h1"), element("dl", { class: "headline" }), element("ul", { class: "key" })];
     [this.about, this.message] = [element("div", { class: "about-node", "aria-live": "polite" }), element("div", { class: "message", role: "status" })];
-    this.gone = element("p", { class: "notice", role: "alert", hidden: "" }, "The editor has lost its connection to Python, and can change nothing until that is back.");
+    this.gone = element("p", { class: "notice", role: "alert", hidden: "" }, "The editor has lost its connection to Python, and can change nothing until that is back. ");
+    this.rescue = button("Download the script of your steps", () => download(this.view.script), { hidden: "" });
+    this.gone.append(this.rescue);
     this.scores = div("scores");
     this.activity = span("activity");
     this.busy = element("div", { class: "busy", role: "status", hidden: "" }, this.activity, button("Cancel", () => this.transport.cancel()));
@@ -89,6 +91,7 @@ class Editor {
     const reply = await this.ask({ do: "view" }, "view");
     if (!reply || reply.isGone) return;
     if (reply.error) return this.say(reply.error, true);
+    if (reply.view.version !== this.view?.version) this.say("");
     this.show(reply.view, reply.place);
   }
 
@@ -102,6 +105,7 @@ class Editor {
     }
     const isNew = view.version !== this.view?.version;
     this.view = view;
+    this.rescue.hidden = !view.script;
     this.title.textContent = this.title.title = view.title;
     fillHeadline(this.headline, view.headline);
     this.scores.replaceChildren(table(view.scores[0], view.scores.slice(1)));
