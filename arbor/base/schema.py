@@ -50,6 +50,8 @@ class Input:
     trimmed: bool = field(default=False, compare=False, repr=False)
     #: It only words printed conditions.
     numbers: Numbers | None = field(default=None, compare=False, repr=False)
+    #: What it means, for readers. Rules and exports go by its name.
+    label: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def blank_is_missing(self) -> bool:
@@ -71,6 +73,8 @@ class Target:
     event: Label | None = None
     #: If there are several, each output. `classes` then has those of all, one output after another.
     outputs: tuple["Target", ...] = field(default=(), repr=False)
+    #: As in Input.
+    label: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def event_position(self) -> int:

@@ -17,6 +17,7 @@ from .choice import Pruning
 from .decisions import Decisions
 from .nodes import Nodes
 from .prediction import Predictor
+from .record import Record
 
 AnyModel = TypeVar("AnyModel", bound="Model")
 Derived = TypeVar("Derived")
@@ -45,6 +46,7 @@ class Model:
         full_nodes: Nodes | None = None,
         pruning: Pruning | None = None,
         source: Source | None = None,
+        record: Record | None = None,
     ) -> None:
         self.inputs = tuple(inputs)
         self.target = target
@@ -72,6 +74,8 @@ class Model:
         #: How the subtree is chosen. Its figures belong to the nodes before pruning, so it must go if those change.
         self.pruning = pruning
         self.source = source or Source()
+        #: How it was made. None for a tree of the backend, or from a file of format version 1.
+        self.record = record
         self._derived: dict[Callable[..., Any], Any] = {}
         profit = None if decisions is None else decisions.profit
         for name, by_class in (("decisions", profit), ("class_weights", self.class_weights)):
@@ -265,7 +269,7 @@ class Model:
 
 _ARGUMENTS = (
     "inputs", "target", "nodes", "criterion", "refuse_unseen", "n_jobs", "decisions", "class_weights", "note",
-    "full_nodes", "pruning", "source", "safeguards", "leaf_size", "priors_in_search", "power", "quantile",
+    "full_nodes", "pruning", "source", "safeguards", "leaf_size", "priors_in_search", "power", "quantile", "record",
 )  # fmt: skip
 
 

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
+from ..arguments import decoded, encoded
 from ..base.checks import check_option, whole
 from ..base.quoting import quoted
 from ..tree import Tree
 from .history import History
 from .script import Opening, script_of
 from .state import State, way_to
-from .steps import VALIDATION, Log, Step, decoded, encoded, steps_in
+from .steps import VALIDATION, Log, Step, steps_in
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 _ROWS = ("X", "y", "sample_weight", "exposure")

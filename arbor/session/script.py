@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .steps import VALIDATION, Step, encoded, literal, modules_of
+from ..arguments import encoded, literal, modules_of
+from .steps import VALIDATION, Step
 
 _DATA = ("X", "y", "sample_weight", "exposure")
 _WRITTEN = str | int | float | list | tuple | set | dict | np.generic | np.ndarray
