@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,26 +20,27 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def encoded(value: Any) -> Any:
-    """An argument as JSON can hold it. What no step accepts is left as it is, for the step to refuse."""
+def encoded(value: Any, describe: Callable[[Any], Any] = lambda other: other) -> Any:
+    """An argument as JSON can hold it. Any other object goes to `describe`, or is left for its receiver to refuse."""
+    part = partial(encoded, describe=describe)
     if isinstance(value, dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64):
         return _encoded_time(value)
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        return encoded(value.item())
+        return part(value.item())
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, Real):
         number = int(value) if isinstance(value, Integral) else float(value)
         return number if isinstance(number, int) or math.isfinite(number) else {CALL: ["float", str(number)]}
     if isinstance(value, Measure):
-        return {CALL: ["arbor.Measure", *map(encoded, value)]}
+        return {CALL: ["arbor.Measure", *map(part, value)]}
     if isinstance(value, Mapping):
         if all(type(key) is str and key != CALL for key in value):
-            return {key: encoded(item) for key, item in value.items()}
-        return {CALL: ["dict", [[encoded(key), encoded(item)] for key, item in value.items()]]}
+            return {key: part(item) for key, item in value.items()}
+        return {CALL: ["dict", [[part(key), part(item)] for key, item in value.items()]]}
     if isinstance(value, Set):
-        return sorted(map(encoded, value), key=lambda item: (0, item) if isinstance(item, Real) else (1, repr(item)))
-    return list(map(encoded, value)) if isinstance(value, Iterable) and not isinstance(value, bytes) else value
+        return sorted(map(part, value), key=lambda item: (0, item) if isinstance(item, Real) else (1, repr(item)))
+    return list(map(part, value)) if isinstance(value, Iterable) and not isinstance(value, bytes) else describe(value)
 
 
 def _encoded_time(value: Any) -> dict[str, list[Any]]:
@@ -54,7 +56,7 @@ def decoded(value: Any) -> Any:
     if isinstance(value, dict) and CALL in value:
         name, *arguments = value[CALL]
         if name not in _CONSTRUCTORS:
-            raise ValueError(f"a step's argument cannot be made by {name!r}")
+            raise ValueError(f"no argument is made by {name!r}")
         return _CONSTRUCTORS[name](*map(decoded, arguments))
     if isinstance(value, dict):
         return {key: decoded(item) for key, item in value.items()}

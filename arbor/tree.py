@@ -1,16 +1,22 @@
 """A fitted tree: what every way of growing one returns."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
+from .arguments import encoded
 from .base.extras import require
 from .base.figures import Figures
 from .base.schema import Label
 from .export import export
+from .model.fingerprint import fingerprint_of
+from .model.labels import with_labels
 from .model.model import Model
 from .model.printing import DESCRIBED_LEAVES, heading, headline, outline
+from .model.record import with_step
 from .model.views import LeafRule, Node, leaf_rules
 from .modelfile.read import from_json, read
 from .modelfile.write import to_json, write
@@ -107,7 +113,10 @@ class Tree(Model):
 
     def subtree(self, subtree: str | int = "best") -> "Tree":
         """The "best" subtree of `full`, the "largest", or the best of those with at most a number of leaves."""
-        return self.sequence.select(subtree)
+        selected = self.sequence.select(subtree)
+        if self.record is None or np.array_equal(selected.nodes.ids, self.nodes.ids):
+            return selected
+        return selected.replace(record=with_step(self.record, f"tree.subtree({encoded(subtree)!r})"))
 
     def assess(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, priors: bool = False
@@ -142,6 +151,14 @@ class Tree(Model):
         other = self.validation if X is None and y is None else self.assess(X, y, sample_weight, exposure=exposure)
         summaries = other.summaries if other else None
         return importance_table(self, summaries, surrogates=surrogates, priors=reweights(self, priors))
+
+    def with_labels(self, labels: Mapping[str, str | None]) -> "Tree":
+        """The same tree, in which some inputs or the target have a label that says what they mean, or None."""
+        return with_labels(self, labels)
+
+    def fingerprint_of(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> str:
+        """That of some rows. It equals `record.fingerprint` if they are the training rows, in any order."""
+        return fingerprint_of(self, X, y, sample_weight, exposure)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree as JSON. A file already at `path` is replaced only by a complete one."""
@@ -197,10 +214,12 @@ class Tree(Model):
         vars(self).update(vars(_from_json(*state)))
 
     def __eq__(self, other: object) -> bool:
-        """Trees are equal if they would be saved as the same bytes."""
+        """Trees are equal if they would be saved as the same bytes, apart from the record of how they were made."""
         if not isinstance(other, Tree):
             return NotImplemented
-        return self is other or (self.n_nodes == other.n_nodes and to_json(self) == to_json(other))
+        if self is other or self.n_nodes != other.n_nodes:
+            return self is other
+        return to_json(self.replace(record=None)) == to_json(other.replace(record=None))
 
 
 def load(path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Tree:

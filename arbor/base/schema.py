@@ -25,6 +25,8 @@ EXACT_WHOLE = 2**53
 
 #: A key in the metadata of an Arrow field, which says that reading trimmed the column's text.
 TRIMMED = b"arbor.trimmed"
+#: Another, whose value says what the column means.
+LABEL = b"label"
 
 
 @dataclass(frozen=True, slots=True)

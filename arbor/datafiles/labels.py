@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..base.schema import Input
+from ..base.schema import LABEL, Input
 from .cells import Cells, as_ordinal, is_text
 from .column_types import without_codes
 from .options import ReadOptions
 
-LABEL, _VALUE_LABELS, _MEASURE = b"label", b"value_labels", b"measure"
+_VALUE_LABELS, _MEASURE = b"value_labels", b"measure"
 
 
 def described(

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._engine.core.columns import Columns
+from .._engine.core.fingerprint import hash_rows
 from .._engine.rows.shards import Shard
 from .._engine.rows.store import LocalStore
 from ..base.schema import Column, Input, Label, Table, Target
 from ..growth.class_weights import without_classes
 from ..growth.coding import with_numbers
 from ..growth.settings import are_whole
+from ..model.fingerprint import target_columns
 from ..pruning.held_out import HeldOut
 from ..table.columns import match_labels, read_inputs
 from ..table.frames import only_column
@@ -123,6 +126,7 @@ class Piece:
         y, weights = self.y, self.weights
         if plan.target.classes != self.description.classes:
             y = match_labels(self.description.classes, plan.target.classes)[y]
+        self.hash = hash_rows(Columns(Table(plan.inputs, tuple(columns), len(y))), target_columns(y, weights))
         weights = without_classes(y, weights, plan.kept_classes)
         old = [self.y, self.weights, *[column.values for column in self.table.columns]]
         new = [y, weights, *[column.values for column in columns]]

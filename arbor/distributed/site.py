@@ -58,14 +58,14 @@ class Site:
             piece.shards.clear()
 
     def settle(self, plan: Plan) -> dict[int, Any]:
-        """Give each piece's part of the sample that one machine would fit its coding to."""
+        """Give each piece's part of the sample that one machine would fit its coding to, and the hash of its rows."""
         sampled = sampled_rows(plan.starts[-1])
 
         def settle_one(i: int, piece: Piece) -> Any:
             if piece.first_row < 0:
                 piece.settle(plan, int(plan.starts[i]))
             start, stop = sampled.searchsorted(plan.starts[i : i + 2])
-            return take_sample(piece.table, sampled[start:stop] - piece.first_row)
+            return take_sample(piece.table, sampled[start:stop] - piece.first_row), piece.hash
 
         return self._each(settle_one)
 

@@ -25,9 +25,11 @@ from ..growth.folds import check_cv, count_folds
 from ..growth.grow import grow_in_turns
 from ..growth.options import Options, SelectionOptions, check_selection
 from ..growth.recipe import Recipe
+from ..growth.recording import record_of
 from ..growth.settings import check_options, has_safeguards
 from ..growth.training import BaseTraining
 from ..measures import resolve_measure
+from ..model.fingerprint import fingerprint
 from ..pruning.held_out import HeldOut, held_out, merged
 from ..table.columns import match_labels, scoring_table, with_special_codes
 from ..table.lazy import is_dask, without_rows
@@ -88,7 +90,8 @@ def fit_tree(
     validate = _validator(Partition(*validation), training) if validation else None
     # The exchange ends first, which ends the leaves that still wait for it.
     with Turns(min(resolve_threads(None), SEARCH_THREADS)) as turns, Exchange(training.cluster) as exchange:
-        return grow_and_select(ClusterRows(training, exchange, turns, selection.cv, validate), selection, progress)
+        tree = grow_and_select(ClusterRows(training, exchange, turns, selection.cv, validate), selection, progress)
+    return tree.replace(record=record_of(training.fingerprint, training.options, selection))
 
 
 def _refuse_target_as_input(X: Any, y: Any) -> None:
@@ -170,7 +173,8 @@ class ClusterTraining(BaseTraining):
     def code(self) -> Any:
         """Have every piece coded as one machine would code it, and return the Coding."""
         cluster, n_rows = self.cluster, self.n_rows
-        sample = join_samples(self.inputs, in_row_order(cluster.prepare("settle", self.plan)))
+        samples, hashes = zip(*in_row_order(cluster.prepare("settle", self.plan)), strict=True)
+        sample, self.fingerprint = join_samples(self.inputs, samples), fingerprint(hashes, self.inputs, self.target)
         coding = fit_coding(Columns(sample, self.allowed_cuts), n_rows, Workers(1))
         for marks in cluster.prepare("code", sample, n_rows, self.allowed_cuts):
             coding.merge_marks(marks)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.core.columns import Columns
+from .._engine.core.fingerprint import hash_rows
 from .._engine.rows.coding import Codes, Coding
 from .._engine.rows.whole_numbers import whole_numbers
 from ..base.parallel import Workers
@@ -43,15 +44,28 @@ def code_table(
     allowed_cuts: dict[int, AllowedCuts] | None = None,
 ) -> Codes:
     """`empty` gives the array that the codes are kept in. A `coding` brings its own allowed cuts."""
+    return code_and_hash(table, None, workers, coding, empty, allowed_cuts)[0]
+
+
+def code_and_hash(
+    table: Table,
+    targets: Columns | None,
+    workers: Workers,
+    coding: Coding | None = None,
+    empty: Callable[[int, Any], NDArray[Any]] = np.empty,
+    allowed_cuts: dict[int, AllowedCuts] | None = None,
+) -> tuple[Codes, list[int]]:
+    """The codes and, given the targets, the hashes of the rows for a fingerprint, in one pass over the table."""
     columns, n_rows = Columns(table, coding.columns.allowed_cuts if coding else allowed_cuts), table.n_rows
     codes = Codes(coding or fit_coding(columns, n_rows, workers), columns, empty)
     if columns.is_sparse:
-        return codes
+        return codes, [] if targets is None else [hash_rows(columns, targets)]
     # Tasks of a few million bytes let each thread touch whole huge pages first.
     step = max(
         min(n_rows // (2 * workers.n_threads), 8 * CELLS_PER_TASK // codes.tile_width),
         CELLS_PER_TASK // columns.n_inputs,
         1,
     )
-    workers.map(lambda start: codes.fill(start, min(start + step, n_rows)), range(0, n_rows, step))
-    return codes
+    return codes, workers.map(
+        lambda start: codes.fill(start, min(start + step, n_rows), targets), range(0, n_rows, step)
+    )

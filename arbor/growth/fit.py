@@ -22,6 +22,7 @@ from .folds import LocalRows
 from .optimize.aims import aim_of
 from .options import UNLIMITED, Options, SelectionOptions, check_selection
 from .recipe import Recipe
+from .recording import record_of
 from .scouting import best_recipe, can_vary
 from .settings import has_safeguards
 from .training import Training
@@ -60,7 +61,8 @@ def fit_tree(
     """Grow a tree on a table in memory, and select its subtree."""
     resolve_measure(options.measure, training.target, training.options.criterion, training.weighting.decisions)
     rows = LocalRows(training, workers, options.cv, groups, validation)
-    return grow_and_select(rows, options, progress)
+    tree = grow_and_select(rows, options, progress)
+    return tree.replace(record=record_of(training.fingerprint, training.options, options))
 
 
 _COUNTS_NOTE = (
@@ -134,7 +136,7 @@ def _telling_rows(summary: Floats, target: Target) -> float:
 
 
 def reaches_a_limit(tree: Tree, options: Options) -> bool:
-    return tree.n_nodes > 1 and (tree.depth == options.max_depth or tree.n_leaves == options.max_leaf_nodes)
+    return tree.n_nodes > 1 and bool(tree.depth == options.max_depth or tree.n_leaves == options.max_leaf_nodes)
 
 
 def _seems_aggregated(tree: Tree) -> bool:

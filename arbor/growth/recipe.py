@@ -116,7 +116,7 @@ class Recipe:
 
 
 def _marked(described: Input, complete: bool) -> Input:
-    if described.value_type == "float" and described.kind == "interval" and not described.special:
+    if described.value_type == "float" and described.kind == "interval" and not (described.special or described.label):
         return _float_input(described.name, complete, described.numbers)
     return replace(described, complete=complete)
 

@@ -16,12 +16,13 @@ from ..base.criteria import CRITERIA
 from ..base.messages import named
 from ..base.parallel import Workers
 from ..base.schema import MAX_BRANCHES, Floats, Input, Table, Target
+from ..model.fingerprint import fingerprint, target_columns
 from ..model.packing import unpack_rules
 from ..model.rule import Rule
 from ..table.target import check_exposure, check_same_length, rates_and_weights
 from ..tree import Tree
 from .class_weights import is_weighted, weigh_classes, without_classes
-from .coding import code_table, with_numbers
+from .coding import code_and_hash, code_table, with_numbers
 from .grow import ROOT, grow
 from .options import Options
 from .outputs import for_kernels
@@ -39,6 +40,8 @@ class BaseTraining(ABC):
 
     target: Target
     options: Options
+    #: That of the rows, once they are coded here.
+    fingerprint: str | None = None
 
     def _set_up(self, inputs: tuple[Input, ...], totals: Floats, top_target: float, top_weight: float | None) -> None:
         """`totals` is the weight of each class, or of all rows. The other two are the largest sizes in any row."""
@@ -74,13 +77,15 @@ class Training(BaseTraining):
             table = with_numbers(table)
         self.table, self.target, self.options, self._codes = table, target, options, codes
         self.y, self.weights = rates_and_weights(y, options.criterion, sample_weight, exposure)
+        self._given_weights = self.weights
         self._weigh_rows()
 
     def with_options(self, options: Options, workers: Workers) -> "Training":
         """The same rows, coded again only for other cuts. The options must agree on class weights and on rates."""
         check_options(options, replace(self.target, has_exposure=False))  # it is in `y` and the weights by now
+        self.codes(workers)
         changed = copy(self)
-        changed.options, changed._codes = options, self.codes(workers)
+        changed.options = options
         changed._weigh_rows()
         return changed
 
@@ -104,7 +109,11 @@ class Training(BaseTraining):
         return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
 
     def codes(self, workers: Workers) -> Codes:
-        if self._codes is None or self._codes.columns.allowed_cuts != self.allowed_cuts:
+        if self._codes is None:
+            targets = target_columns(self.y, self._given_weights)
+            self._codes, hashes = code_and_hash(self.table, targets, workers, allowed_cuts=self.allowed_cuts)
+            self.fingerprint = fingerprint(hashes, self.table.inputs, self.target)
+        elif self._codes.columns.allowed_cuts != self.allowed_cuts:
             self._codes = code_table(self.table, workers, allowed_cuts=self.allowed_cuts)
         return self._codes
 

@@ -36,6 +36,7 @@ from ..model.rule import Rule
 from ..table.target import with_event
 from .fields import NUMBER, Fields, to_label, to_number
 from .pruning import to_pruning
+from .record import to_record
 from .write import FORMAT, MAX_FILE_BYTES, MOMENTS, VERSION
 
 _BRANCH = (int, str, type(None))
@@ -134,6 +135,8 @@ def _to_arguments(fields: Fields) -> dict[str, Any]:
         check_option(parameter, arguments[parameter], PARAMETERS[parameter])
     if arguments["leaf_size"] is not None and not 1 <= arguments["leaf_size"] <= MAX_ROWS:
         raise ValueError("'leaf_size' must be a number of rows of 1 or more")
+    if (record := fields.take("record", dict, None)) is not None:
+        arguments["record"] = to_record(Fields(record, "the record"))
     if (pruning := fields.take("pruning", dict, None)) is not None:
         arguments["pruning"] = to_pruning(Fields(pruning, "the pruning"), arguments)
     fields.finish()
@@ -150,7 +153,8 @@ def _to_target(fields: Fields) -> Target:
 
 def _to_output(fields: Fields) -> Target:
     name, kind = fields.take("name", str), fields.choice("kind", get_args(Kind))
-    target = Target(name, kind, fields.labels("classes"), fields.take("has_exposure", bool, False))
+    has_exposure, label = fields.take("has_exposure", bool, False), fields.take("label", str, None)
+    target = Target(name, kind, fields.labels("classes"), has_exposure, label=label)
     event = fields.take("event", (*NUMBER, str, bool), None)
     fields.finish()
     if (target.kind == "interval") != (not target.classes) or len(target.classes) > MAX_CLASSES:
@@ -186,6 +190,7 @@ def _to_input(fields: Fields) -> Input:
     complete, trimmed = fields.take("complete", bool, False), fields.take("trimmed", bool, False)
     origin = fields.choice("origin", get_args(Origin)) if "origin" in fields.left else None
     numbers = fields.choice("numbers", get_args(Numbers)) if "numbers" in fields.left else None
+    label = fields.take("label", str, None)
     fields.finish()
     if kind != "interval":
         fits = unit is None and set(special) <= set(levels if kind == "ordinal" else ())
@@ -195,7 +200,7 @@ def _to_input(fields: Fields) -> Input:
         fits = value_type != "text" and unit is None and not levels and str not in map(type, special)
     if not fits or len(special) > MAX_SPECIAL_CODES:
         raise ValueError(f"the levels, special codes or unit of input {quoted(name, 200)} do not fit its kind")
-    return Input(name, kind, value_type, levels, special, unit, time_zone, complete, origin, trimmed, numbers)
+    return Input(name, kind, value_type, levels, special, unit, time_zone, complete, origin, trimmed, numbers, label)
 
 
 def _to_figures(fields: Fields, sizes: list[float], target: Target) -> tuple[list[float], list[float]]:

@@ -18,6 +18,7 @@ from ..model.packing import NodeRecord, unpack_nodes
 from ..model.rule import Rule
 from .fields import from_label, from_number
 from .pruning import from_pruning
+from .record import from_record
 
 FORMAT = "arbor-tree"
 VERSION = 2
@@ -54,6 +55,7 @@ def to_json(tree: Model) -> bytes:
             decisions=decisions and _from_decisions(decisions),
             note=tree.note,
             source={name: value for name, value in tree.source._asdict().items() if value not in (None, ())} or None,
+            record=tree.record and from_record(tree.record),
             pruning=tree.pruning and from_pruning(tree.pruning),
             pruned_at=np.intersect1d(leaves, full.ids[full.is_split]).tolist(),
         ),
@@ -77,6 +79,7 @@ def _from_target(target: Target) -> dict[str, Any]:
         return {"outputs": list(map(_from_target, target.outputs))}
     return _present(
         name=target.name,
+        label=target.label,
         kind=target.kind,
         classes=list(map(from_label, target.classes)),
         has_exposure=target.has_exposure or None,
@@ -95,6 +98,7 @@ def _from_decisions(decisions: Decisions) -> dict[str, Any]:
 def _from_input(described: Input) -> dict[str, Any]:
     return _present(
         name=described.name,
+        label=described.label,
         kind=described.kind,
         value_type=described.value_type,
         unit=described.unit,

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar, cast
 from ..arguments import decoded, encoded
 from ..base.checks import check_option, whole
 from ..base.quoting import quoted
+from ..model.record import with_step
 from ..tree import Tree
 from .history import History
 from .script import Opening, script_of
@@ -170,4 +171,6 @@ class Recording:
             skips = first_id != expected and self._next_id != first_id
             step = Step(name, arguments | ({VALIDATION: True} if has_rows else {}), first_id if skips else None)
             log = Log(step, before.log, expected if self._next_id == first_id else self._next_id)
+            if undoable:
+                after = after._replace(tree=after.tree.replace(record=with_step(before.tree.record, str(step))))
             (self._history.push if undoable else self._history.amend)(after._replace(log=log))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import decoded, literal
 from ..base.checks import PARAMETERS
 from ..base.criteria import criterion_named
 from ..base.outputs import refuse_several
@@ -12,11 +13,13 @@ from ..base.parallel import Workers
 from ..base.schema import Table
 from ..growth.grow import grow
 from ..growth.options import Options
+from ..growth.recording import record_of
 from ..growth.replay import Replay, Trails
 from ..growth.settings import has_safeguards
 from ..growth.training import Training
 from ..model.nodes import CLASSES, WEIGHT
 from ..model.packing import NodeRecord, pack_nodes, unpack_nodes
+from ..model.record import Record, with_step
 from ..model.routes import Branch
 from ..model.rule import Rule
 from ..table.columns import position_of, scoring_table
@@ -28,6 +31,8 @@ from .recount import are_close, recounted
 
 # The predictions of the nodes already made depend on these.
 FIXED_OPTIONS = ("class_weight", "priors", "costs", "profits", "priors_in_search", "monotonic_cst", "quantile")
+# What a model's users rely on, and so must hold for new splits too.
+PROMISES = ("monotonic_cst", "cut_points", "round_cuts", "min_events_leaf")
 
 
 def separate(X: Any, y: Any) -> tuple[Any, Any]:
@@ -39,7 +44,7 @@ def separate(X: Any, y: Any) -> tuple[Any, Any]:
     j = position_of(y, names, "y")
     if len(set(names)) < len(names):
         raise ValueError("some columns of X share a name: give each its own")
-    return {name: frame.column(i) for i, name in enumerate(names) if i != j}, {y: frame.column(j)}
+    return frame.select([i for i in range(len(names)) if i != j]), frame.select([j])
 
 
 def retrained(training: Training, changes: dict[str, Any], workers: Workers) -> Training:
@@ -98,6 +103,8 @@ def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any,
         **tree.criterion_options,
         "unseen": "error" if tree.refuse_unseen else "largest_branch",
     }
+    given = tree.record.options if tree.record else {}
+    recorded |= {name: decoded(given[name]) for name in PROMISES if name in given}
     if tree.safeguards != has_safeguards(Options().changed({"criterion": tree.criterion})):
         recorded["safeguards"] = tree.safeguards
     if tree.quantile is not None:
@@ -118,6 +125,21 @@ def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any,
         recorded["costs" if decisions.given_as_costs else "profits"] = rows
     options = Options(**recorded).changed(changes)
     return Training(table, tree.target, encode_known_target(y, tree.target), options, sample_weight, exposure)
+
+
+def resumed_record(tree: Tree, training: Training, changes: dict[str, Any]) -> Record | None:
+    """Other rows or other options are a step of their own."""
+    record = tree.record or Record(version=None)
+    if record.fingerprint == training.fingerprint and not changes:
+        return tree.record
+    options = record_of(None, training.options)
+    values = {**options.defaults, **options.options}
+    arguments = "".join(f", {name}={literal(values[name])}" for name in changes if name in values)
+    remark = (
+        "" if record.fingerprint in (None, training.fingerprint) else f"  # on other rows than {record.fingerprint}"
+    )
+    step = f"session = arbor.Session.resume(tree, X, y{arguments}){remark}"
+    return replace(with_step(record, step), fingerprint=training.fingerprint)
 
 
 def _is_auto(value: Any) -> bool:

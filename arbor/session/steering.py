@@ -13,6 +13,7 @@ from ..base.parallel import Workers, resolve_threads
 from ..base.quoting import quoted
 from ..base.schema import Kind
 from ..growth.options import UNLIMITED, Options, SelectionOptions
+from ..growth.recording import record_of
 from ..growth.replay import Trails
 from ..growth.settings import implied_by_exposure, kind_for
 from ..growth.training import Training
@@ -36,7 +37,7 @@ from .preview import preview
 from .profiles import profiles
 from .recording import recorded
 from .script import Opening, opening_of
-from .setup import refreshed, resumed, root_of, separate, with_levels_of
+from .setup import refreshed, resumed, resumed_record, root_of, separate, with_levels_of
 from .signatures import NodeIds, Resume, Start, Train, takes
 from .state import State
 from .validation import Validation
@@ -83,7 +84,8 @@ class Steering(Workings):
         refuse_target_as_input(X, table, target, encoded)
         training = _owning(Training(table, with_event(target, event), encoded, chosen, sample_weight, exposure))
         with Workers(resolve_threads(n_jobs)) as workers:
-            self._begin(training, root_of(training, workers), n_jobs, {}, opening)
+            root = root_of(training, workers)
+        self._begin(training, root.replace(record=record_of(training.fingerprint, chosen)), n_jobs, {}, opening)
 
     @classmethod
     @takes(Resume)
@@ -103,7 +105,7 @@ class Steering(Workings):
         Without data, the tree can be pruned and assessed, but not grown.
         """
         data = dict(model=model, X=X, y=y, sample_weight=sample_weight, exposure=exposure)
-        opening = opening_of("Session.resume", data | options)
+        opening, changed = opening_of("Session.resume", data | options), options
         if hasattr(model, "tree_"):
             own = {name: value for name, value in model.get_params().items() if name in declarations(Options)}
             model, options = model.tree_, own | options
@@ -116,7 +118,9 @@ class Steering(Workings):
             tree, table = with_levels_of(tree, X)
             training = _owning(resumed(tree, table, y, sample_weight, exposure, options))
             with Workers(resolve_threads(n_jobs)) as workers:
-                tree = refreshed(tree, training, workers, trails)
+                tree = refreshed(tree, training, workers, trails).replace(
+                    record=resumed_record(tree, training, changed)
+                )
         session._begin(training, tree, n_jobs, trails, opening)
         return session
 

@@ -67,7 +67,9 @@ def read_inputs(X: Any, categorical_features: Any) -> tuple[Table, tuple[int, ..
         undeclared = values.value_type == "text" and not values.categorical and j not in nominal
         n_numbers = count_numbers(values.labels or (), values.positions()) if undeclared else 0
         described, column = _describe(names[j], values, j in nominal)
-        return replace(described, trimmed=True) if frame.is_trimmed(j) else described, column, n_numbers
+        if frame.metadata(j):
+            described = replace(described, trimmed=frame.is_trimmed(j), label=frame.label(j))
+        return described, column, n_numbers
 
     inputs, columns, counts = zip(*map(read, range(n_columns)), strict=True)
     return Table(inputs, columns, n_rows, sparse.listed if sparse else None), counts

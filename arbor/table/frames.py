@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.quoting import quoted
-from ..base.schema import TRIMMED
+from ..base.schema import LABEL, TRIMMED
 from .series import is_a
 from .sparse import dense_column, is_sparse
 
@@ -24,8 +24,24 @@ class Frame(NamedTuple):
     keys: list[Any] | None
     shape: tuple[int, int]
     column: Callable[[int], Any]
-    #: Whether a file's reader trimmed the text of the column at this position.
-    is_trimmed: Callable[[int], bool] = lambda j: False
+    #: What a file's reader noted about the column at this position.
+    metadata: Callable[[int], Mapping[bytes, bytes]] = lambda j: {}
+
+    def is_trimmed(self, j: int) -> bool:
+        return TRIMMED in self.metadata(j)
+
+    def label(self, j: int) -> str | None:
+        return self.metadata(j).get(LABEL, b"").decode(errors="replace") or None
+
+    def select(self, positions: Sequence[int]) -> "Frame":
+        """The columns at these positions, of a frame with names. It serves wherever a caller's table does."""
+        names, shape = self.names() or [], (self.shape[0], len(positions))
+        return Frame(
+            [names[j] for j in positions],
+            shape,
+            lambda i: self.column(positions[i]),
+            lambda i: self.metadata(positions[i]),
+        )
 
     def names(self) -> list[str] | None:
         """Names to match columns by. Columns that are numbered in order from 0 have none, like an array's."""
@@ -78,13 +94,15 @@ def only_column(x: Any, default_name: str) -> tuple[str, Any]:
 
 
 def _named_frame(X: Any) -> Frame | None:
+    if isinstance(X, Frame):
+        return X
     if is_a(X, "pandas", "DataFrame"):
         # Making a Series of each column would be most of the cost of scoring a few rows.
         return Frame(X.columns.tolist(), X.shape, getattr(X, "_get_column_array", lambda j: X.iloc[:, j]))
     if is_a(X, "polars", "DataFrame"):
         return Frame(X.columns, X.shape, X.to_series)
     if is_a(X, "pyarrow", "Table", "RecordBatch"):
-        return Frame(X.schema.names, X.shape, X.column, lambda j: TRIMMED in (X.field(j).metadata or ()))
+        return Frame(X.schema.names, X.shape, X.column, lambda j: X.field(j).metadata or {})
     if is_sparse(X):  # one format is also a dict
         return None
     if isinstance(X, Mapping):

@@ -36,7 +36,8 @@ def encode_target(y: Any, kind: AskedKind | None = None, *, order: Any = None) -
     if order is not None and kind not in (None, "classes", "ordinal"):
         raise ValueError(f"order applies to an ordinal target only, and this one is {kind}")
     if (columns := _several_columns(y)) is None:
-        return _encode(*_read_target(y), kind, order)
+        target, codes = _encode(*_read_target(y), kind, order)
+        return replace(target, label=open_frame(y).label(0)) if is_table(y) else target, codes
     if kind == "ordinal" or order is not None:
         raise ValueError("an ordinal target does not support several outputs: give no order, or only one column")
     kind = "nominal" if kind == "classes" else kind

@@ -6,6 +6,7 @@ After a change that is meant to alter models, record the digests anew by running
 import hashlib
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def digest(case):
     model, target = CASES[case]
     tree = model.fit(X, targets[target], sample_weight=weights if "weighted" in case else None).tree_
     assert tree.n_leaves > 3
-    return hashlib.sha256(to_json(tree)).hexdigest()
+    return hashlib.sha256(to_json(tree.replace(record=replace(tree.record, version=None, defaults={})))).hexdigest()
 
 
 @pytest.mark.parametrize("case", CASES)

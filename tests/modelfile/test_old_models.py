@@ -89,6 +89,7 @@ def test_the_manual_describes_every_field():
     session.assess(ties="first_branch")
     documents = [json.loads(model_file.to_json(tree)) for tree in (*trees, session.tree)]
     fields = {key for document in documents for _, key in places(document) if isinstance(key, str)} - {"float"}
+    fields -= {*session.tree.record.options, *session.tree.record.defaults}  # the reference has those
     assert {"locked", "ties", "validation", "cross_validation"} <= fields
     manual = (DATA.parents[1] / "docs" / "model-format.md").read_text(encoding="utf-8")
     assert not {field for field in fields if f"`{field}`" not in manual}

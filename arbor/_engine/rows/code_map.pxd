@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from ..core.types cimport MAX_FREE, Column
 
@@ -7,7 +7,6 @@ ctypedef uint16_t code_t
 cdef enum:
     FIRST_CODE = MAX_FREE  # the codes below it are the free bins: missing, then the special codes
     LAST_CODE = 65535
-    BLOCK = 256
 
 cdef enum MapKind:
     LEVELS  # the level's position
@@ -42,7 +41,8 @@ cdef int fit_map(
 ) except -1 nogil
 cdef int fit_sparse_map(CodeMap* code_map, const Column* column, const int64_t* keys, Py_ssize_t n) except -1 nogil
 cdef void code_block(
-    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out
+    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out, uint64_t* hashes,
+    Py_ssize_t j,
 ) noexcept nogil
 cdef code_t code_of_key(const CodeMap* code_map, const Column* column, int64_t key) noexcept nogil
 cdef bint only_key(const CodeMap* code_map, int low_code, int high_code, int64_t* key) noexcept nogil

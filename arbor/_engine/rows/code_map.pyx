@@ -6,12 +6,12 @@ from libc.stdlib cimport abs, free
 from libc.string cimport memcpy, memset
 
 from ..core.allowed_cuts cimport is_restricted, searched_key
-from ..core.columns cimport (
-    MISSING, ORDINARY, float_of_key, holds_floats, key_of_float, load_float, load_integer, read_key_at,
-)
+from ..core.columns cimport MISSING, ORDINARY, float_of_key, holds_floats, key_of_float, read_key_at
 from ..core.elementary cimport exp
 from ..core.memory cimport allocate, allocate_zeros
-from ..core.types cimport FLOAT32, FLOAT64, INT8, INT64, INTERVAL, Storage, vectorised
+from ..core.types cimport FLOAT64, INT64, INTERVAL, vectorised
+from ..core.blocks cimport BLOCK, Block, load_block, look_up
+from ..core.fingerprint cimport hash_block, hash_values
 
 cdef enum:
     N_CODES = LAST_CODE - FIRST_CODE
@@ -21,8 +21,6 @@ cdef enum:
     SMALLEST = (127 - 32) << 23   # the bits of the float32 2**-32
     GUIDE_SIZE = 4096
     FEW_KNOTS = 8                 # this many get consecutive codes
-
-ctypedef volatile uint32_t volatile_cell
 
 
 cdef inline double share_of_codes(double rank) noexcept nogil:
@@ -44,32 +42,6 @@ cdef inline int32_t position_of(double value, double centre, double scale) noexc
     # The bits of a positive float32 are close to 2**23 * (127 + log2(size)), so each doubling adds 2**23.
     bits = min((bits & 0x7FFFFFFF) - SMALLEST, MIDDLE - 1)
     return MIDDLE - bits if distance < 0 else MIDDLE + bits
-
-
-cdef inline void look_up(uint32_t* places, const uint32_t* table, Py_ssize_t n) noexcept nogil:
-    """A loop of its own, kept scalar by `volatile`: gathering is slow, and would slow the vector work around it."""
-    cdef Py_ssize_t i, k
-    for i in range(n // 4):
-        for k in range(4):
-            places[4 * i + k] = (<volatile_cell*>table)[places[4 * i + k]]
-    for i in range(n // 4 * 4, n):
-        places[i] = (<volatile_cell*>table)[places[i]]
-
-
-cdef inline void level_codes(
-    const Column* column, int dropped_bits, const int64_t* keys, Py_ssize_t n, code_t* out
-) noexcept nogil:
-    cdef int32_t levels[BLOCK]
-    cdef uint64_t n_lookup = column.n_lookup
-    cdef Py_ssize_t i
-    for i in range(n):
-        levels[i] = keys[i] if <uint64_t>keys[i] < n_lookup else 0
-    if n_lookup:
-        look_up(<uint32_t*>levels, <const uint32_t*>column.lookup, n)
-    for i in range(n):
-        # -1 if the key is outside the lookup. As an unsigned number, a negative key is too.
-        levels[i] |= -<int32_t>(<uint64_t>keys[i] >= n_lookup)
-        out[i] = FIRST_CODE + (levels[i] >> dropped_bits) if levels[i] >= 0 else MISSING
 
 
 cdef inline void smooth_codes(const CodeMap* code_map, const double* values, Py_ssize_t n, code_t* out) noexcept nogil:
@@ -300,61 +272,33 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
     return fit_guide(code_map, column)
 
 
-cdef inline void load_numbers(
-    const char* address, Py_ssize_t stride, Storage storage, Py_ssize_t n, double* values
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        values[i] = load_float(address + i * stride, storage)
-
-
-cdef inline void load_integers(
-    const char* address, Py_ssize_t stride, Storage storage, Py_ssize_t n, int64_t* keys
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        keys[i] = load_integer(address + i * stride, storage)
-
-
 cdef vectorised code_values(
-    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out
+    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out, uint64_t* hashes,
+    Py_ssize_t j,
 ) noexcept nogil:
-    cdef double values[BLOCK]
-    cdef int64_t keys[BLOCK]
+    cdef Block block
     cdef code_t codes[BLOCK]
-    cdef const char* address = column.values + start * column.stride
     cdef Py_ssize_t i
     cdef int64_t key = 0
-    cdef int free_bin
+    cdef int free_bin, dropped_bits = code_map.dropped_bits
 
-    if column.stride == 4 and column.storage == FLOAT32:  # a constant stride makes vector loads
-        load_numbers(address, 4, FLOAT32, n, values)
-    elif column.stride == 8 and column.storage == FLOAT64:
-        load_numbers(address, 8, FLOAT64, n, values)
-    elif holds_floats(column):
-        load_numbers(address, column.stride, column.storage, n, values)
-    elif column.stride == 1 and column.storage == INT8:
-        load_integers(address, 1, INT8, n, keys)
-    elif column.stride == 8 and column.storage == INT64:
-        load_integers(address, 8, INT64, n, keys)
-    else:
-        load_integers(address, column.stride, column.storage, n, keys)
+    load_block(&block, column, start, n)
+    if hashes != NULL:
+        hash_block(hashes, &block, column, j, start, n)
     if code_map.kind == LEVELS:
-        level_codes(column, code_map.dropped_bits, keys, n, codes)
+        for i in range(n):
+            codes[i] = FIRST_CODE + (block.levels[i] >> dropped_bits) if block.levels[i] >= 0 else MISSING
     else:
-        if not holds_floats(column):
-            for i in range(n):
-                values[i] = keys[i]
         if code_map.kind == SMOOTH:
-            smooth_codes(code_map, values, n, codes)
+            smooth_codes(code_map, block.values, n, codes)
         else:
             if holds_floats(column):
                 key = code_map.keys[1]
                 for i in range(n):
-                    keys[i] = key_of_float(values[i]) if values[i] == values[i] else key
-            knot_codes(code_map, values, keys, n, codes, True)
+                    block.keys[i] = key_of_float(block.values[i]) if block.values[i] == block.values[i] else key
+            knot_codes(code_map, block.values, block.keys, n, codes, True)
         for i in range(n):
-            codes[i] = codes[i] if values[i] == values[i] else MISSING
+            codes[i] = codes[i] if block.values[i] == block.values[i] else MISSING
     if column.gaps != NULL:
         for i in range(n):
             codes[i] = MISSING if column.gaps[start + i] else codes[i]
@@ -443,16 +387,19 @@ cdef void code_by_allowed_cuts(
     plain.values = <const char*>values if holds_floats(column) else <const char*>keys
     plain.storage = FLOAT64 if holds_floats(column) else INT64
     plain.stride, plain.gaps, plain.n_special = sizeof(int64_t), NULL, 0
-    code_values(code_map, &plain, 0, n, out)
+    code_values(code_map, &plain, 0, n, out, NULL, 0)
     for i in range(n):
         out[i] = out[i] if free_bins[i] == ORDINARY else free_bins[i]
 
 
 cdef void code_block(
-    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out
+    const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out, uint64_t* hashes,
+    Py_ssize_t j,
 ) noexcept nogil:
-    """Code up to BLOCK of a column's values."""
-    if is_restricted(column):
-        code_by_allowed_cuts(code_map, column, start, n, out)
-    else:
-        code_values(code_map, column, start, n, out)
+    """Code up to BLOCK values of column j and, while they are at hand, add them to any `hashes` of their rows."""
+    if not is_restricted(column):
+        code_values(code_map, column, start, n, out, hashes, j)
+        return
+    code_by_allowed_cuts(code_map, column, start, n, out)
+    if hashes != NULL:
+        hash_values(hashes, column, j, start, n)

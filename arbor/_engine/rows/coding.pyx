@@ -1,7 +1,7 @@
 """A table as codes: a map fitted to a sample of each input, then applied to every row."""
 
 cimport cython
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
@@ -10,7 +10,9 @@ from ..core.columns cimport ORDINARY, holds_floats, read_key, read_key_at
 from ..core.memory cimport allocate, allocate_zeros
 from ..core.random cimport mix
 from ..core.types cimport CACHE_LINE, INTERVAL, prefetch, vectorised
-from .code_map cimport BLOCK, KNOTS, code_block, fit_map, fit_sparse_map
+from ..core.blocks cimport BLOCK
+from .code_map cimport KNOTS, code_block, fit_map, fit_sparse_map
+from ..core.fingerprint cimport sum_rows
 
 import numpy as np
 
@@ -213,7 +215,7 @@ cdef class Codes:
             column, codes = self.view.columns + j, sparse.by_column + sparse.column_starts[j]
             for block in range(column.n_listed // BLOCK + 1):
                 i = block * BLOCK
-                code_block(self.view.maps + j, column, i, min(BLOCK, column.n_listed + 1 - i), codes + i)
+                code_block(self.view.maps + j, column, i, min(BLOCK, column.n_listed + 1 - i), codes + i, NULL, j)
             sparse.unlisted[j] = codes[column.n_listed]
             for i in range(column.n_listed):
                 sparse.cells[sparse.row_starts[column.listed[i] + 1]] = Cell(j, codes[i])
@@ -224,12 +226,18 @@ cdef class Codes:
     def tile_width(self):
         return self.view.tile_width
 
-    def fill(self, Py_ssize_t start, Py_ssize_t stop):
-        """Code a range of rows."""
+    def fill(self, Py_ssize_t start, Py_ssize_t stop, Columns targets=None):
+        """Code a range of rows. Given their targets, return their hash as fingerprint.hash_rows would."""
         if self.columns.is_sparse:
             raise ValueError("a sparse table is coded already")
         if not 0 <= start <= stop <= self.columns.n_rows:
             raise ValueError("rows out of range")
+        if targets is not None and (targets.n_rows != self.columns.n_rows or targets.is_sparse):
+            raise ValueError("the targets must be dense, with a value for each row")
+        cdef uint64_t total = 0
+        cdef uint64_t* hashes = NULL
+        if targets is not None:
+            hashes = <uint64_t*>allocate_zeros((stop - start) * sizeof(uint64_t))
         cdef const CodeView* view = &self.view
         cdef code_t block[GROUP][BLOCK]
         cdef Py_ssize_t j, place, row, n, first, last = 0
@@ -242,12 +250,19 @@ cdef class Codes:
                     for j in range(first, last):
                         prefetch_block(view, j, first, last, row + BLOCK)
                         place = (j - first) % GROUP
-                        code_block(view.maps + j, view.columns + j, row, n, block[place])
+                        code_block(
+                            view.maps + j, view.columns + j, row, n, block[place],
+                            hashes + row - start if hashes != NULL else NULL, j,
+                        )
                         if view.by_column != NULL:
                             memcpy(view.by_column + j * view.n_rows + row, block[place], n * sizeof(code_t))
                         if place == GROUP - 1 or j == last - 1:
                             write_rows(codes_of(view, j - place) + row * view.stride, view.stride, block[0], n)
                     row += n
+            if hashes != NULL:
+                total = sum_rows(hashes, targets, start, stop)
+                free(hashes)
+        return total
 
     def column(self, Py_ssize_t j):
         """The codes of one input of a dense table."""

@@ -1,0 +1,3 @@
+from .columns import Columns
+
+def hash_rows(columns: Columns, targets: Columns) -> int: ...
