@@ -1,0 +1,119 @@
+"""Confidence intervals for the shares, rate or mean that rows show in each node.
+
+Summaries do not say how weights vary within a node, so its rows count as equally reliable, and the unit of the
+weights does not matter.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..base.checks import Check, check_option, is_number
+from ..base.criteria import CRITERIA, impurity_for
+from ..base.figures import ratio
+from ..base.outputs import refuse_several
+from ..base.schema import Floats
+from ..model.model import Model
+from ..model.nodes import CLASSES, MEAN, ROWS, SSE, WEIGHT
+
+CONFIDENCE = 0.95
+#: Counts are taken as Poisson unless their dispersion is so many standard errors from 1.
+CLEAR_DISPERSION = 4
+_CONFIDENCE = Check(lambda level: is_number(level) and 0 < level < 1, "above 0 and below 1")
+_GAMMA_POWER = 2
+# A limit is sought within exp(±_REACH) times the root's mean, which so many halvings narrow to a double's precision.
+_REACH, _HALVINGS = 60.0, 60
+
+
+def node_intervals(tree: Model, summaries: Floats, confidence: float = CONFIDENCE) -> tuple[Floats, Floats]:
+    """The lower and upper limits, each shaped like `tree.nodes.values`, and NaN where the rows cannot tell.
+
+    `summaries` has a row for every node of the tree: its own, or those of an assessment.
+    """
+    refuse_several(tree.target, "a confidence interval")
+    check_option("confidence", confidence, _CONFIDENCE)
+    level, criterion = (1 + confidence) / 2, CRITERIA[tree.criterion]
+    if tree.target.classes:
+        return _wilson(summaries, level)
+    if criterion.counts_events:
+        low, high = _poisson(summaries, dispersion(tree, summaries), level)
+    else:
+        low, high = _by_deviance(tree, summaries, level) if criterion.has_deviance else _student(summaries, level)
+    return low[:, None], high[:, None]
+
+
+def dispersion(tree: Model, summaries: Floats) -> float:
+    """Pearson's, pooled over the leaves, for a criterion with a deviance. That of counts is 1 unless it clearly is not."""
+    counts_events = CRITERIA[tree.criterion].counts_events
+    leaves, freedom = _telling_leaves(tree, summaries)
+    power = 1 if counts_events else tree.power or _GAMMA_POWER
+    pearson = float(ratio((leaves[:, SSE] / leaves[:, MEAN] ** power).sum(), freedom))
+    if not counts_events:
+        return pearson
+    if not pearson > 0:
+        return 1.0
+    # A row's squared Pearson residual has the variance 2 + 1 / its expected count.
+    events = leaves[:, WEIGHT] * leaves[:, MEAN] / pearson
+    error = np.sqrt(2 * freedom + (leaves[:, ROWS] ** 2 / events).sum()) / freedom
+    return pearson if abs(np.log(pearson)) > CLEAR_DISPERSION * error else 1.0
+
+
+def _telling_leaves(tree: Model, summaries: Floats) -> tuple[Floats, float]:
+    """The summaries of the leaves that show a spread about a positive mean, and their degrees of freedom."""
+    leaves = summaries[tree.nodes.is_leaf & (summaries[:, MEAN] > 0) & (summaries[:, ROWS] > 1)]
+    return leaves, float((leaves[:, ROWS] - 1).sum())
+
+
+def _wilson(summaries: Floats, level: float) -> tuple[Floats, Floats]:
+    from scipy.special import ndtri
+
+    shares = ratio(summaries[:, CLASSES:], summaries[:, [WEIGHT]]).clip(0, 1)
+    pull = ratio(ndtri(level) ** 2, summaries[:, [ROWS]])
+    centre, reach = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
+    return ((centre - reach) / (1 + pull)).clip(0, shares), ((centre + reach) / (1 + pull)).clip(shares, 1)
+
+
+def _poisson(summaries: Floats, dispersion: float, level: float) -> tuple[Floats, Floats]:
+    """Garwood's limits."""
+    from scipy.special import gammaincinv
+
+    exposure = summaries[:, WEIGHT] / dispersion
+    events = exposure * summaries[:, MEAN]
+    low = np.where(events > 0, gammaincinv(events, 1 - level), 0)
+    return ratio(low, exposure), ratio(gammaincinv(events + 1, level), exposure)
+
+
+def _student(summaries: Floats, level: float) -> tuple[Floats, Floats]:
+    from scipy.special import stdtrit
+
+    freedom = np.where(summaries[:, ROWS] > 1, summaries[:, ROWS] - 1, np.nan)
+    reach = stdtrit(freedom, level) * np.sqrt(ratio(summaries[:, SSE], summaries[:, WEIGHT]) / freedom)
+    return summaries[:, MEAN] - reach, summaries[:, MEAN] + reach
+
+
+def _by_deviance(tree: Model, summaries: Floats, level: float) -> tuple[Floats, Floats]:
+    """The means that a quasi-likelihood ratio test accepts. Unlike Student's, these limits follow the skew of amounts."""
+    from scipy.special import stdtrit
+
+    half_deviance = impurity_for(tree.criterion, tree.target).half_deviance
+    assert half_deviance is not None
+    critical = stdtrit(_telling_leaves(tree, summaries)[1] or np.nan, level) ** 2 * dispersion(tree, summaries)
+    allowed, means = ratio(critical / 2, summaries[:, WEIGHT]), np.ascontiguousarray(summaries[:, MEAN])
+    unit = summaries[0, MEAN] or 1.0
+
+    def is_accepted(logs: Floats) -> Floats:
+        return half_deviance(means, unit * np.exp(logs), tree.power) <= allowed
+
+    own = np.log(np.maximum(means / unit, np.exp(-_REACH)))
+    low, high = (unit * np.exp(_last_accepted(own, end, is_accepted)) for end in (-_REACH, _REACH))
+    is_known = np.isfinite(allowed)
+    return np.where(is_known, np.minimum(low, means), np.nan), np.where(is_known, np.maximum(high, means), np.nan)
+
+
+def _last_accepted(inside: Floats, end: float, is_accepted: Callable[[Floats], Floats]) -> Floats:
+    outside = np.full(len(inside), end)
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        accepted = is_accepted(middle)
+        inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
+    return inside
