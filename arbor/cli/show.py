@@ -5,15 +5,19 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from ..base.figures import Figures
 from ..base.notes import as_message
 from ..base.outputs import refuse_several
-from ..base.text import label_text
+from ..base.text import count_text, label_text
+from ..datafiles.write import write_table
 from ..model.printing import DESCRIBED_LEAVES, heading, is_optimized, note_text, outline
+from ..pruning.kinds import kind_of
 from ..report.description import Description, rules_text
 from ..report.layout import excerpt
 from ..tree import Tree, load
 from .console import Console, records
 from .flags import spelled
+from .node_stats import table_for
 
 _SUBTREES_AT = "arbor show MODEL --subtrees"
 
@@ -21,7 +25,9 @@ _SUBTREES_AT = "arbor show MODEL --subtrees"
 def run(args: Namespace, console: Console) -> None:
     tree = load(args.model)
     refuse_several(tree.target, "arbor show", "use the model from Python")
-    if args.view == "rules":
+    if args.view == "nodes" or args.file or args.stat or args.output:
+        _tabulate(tree, args, console)
+    elif args.view == "rules":
         console.result(lambda: rules_text(tree), lambda: tree.rule_table("pyarrow").to_pylist())
     elif args.view == "subtrees":
         console.result(lambda: tree.sequence, lambda: records(tree.sequence.table()))
@@ -35,6 +41,21 @@ def run(args: Namespace, console: Console) -> None:
         )
     else:
         conclude(tree, None, console)
+
+
+def _tabulate(tree: Tree, args: Namespace, console: Console) -> None:
+    if args.view not in (None, "nodes", "rules"):
+        raise ValueError(f"FILE, --stat and -o go with --nodes or --rules, not with --{args.view}")
+    table = table_for(tree, args, console)
+    if args.output:
+        write_table(table, args.output)
+        console.saved(count_text(len(table), "node"), args.output)
+        return
+    names = table.column_names
+    if args.file:  # the file's figures, since a screen has no room for those of training too
+        names = ["node", "prediction", *names[names.index("given_rows") :], "rule" if "rule" in names else "condition"]
+    figures = Figures({name: table[name].to_numpy() for name in names})
+    console.result(figures.text, table.to_pylist)
 
 
 def conclude(tree: Tree, output: str | None, console: Console, max_leaves: int | None = None, **facts: Any) -> None:
@@ -75,7 +96,8 @@ def _scores(tree: Tree) -> dict[str, dict[str, float]]:
 
 def _scores_text(tree: Tree) -> str:
     own = tree.sequence.measure.name
-    shown = (own, "misclassification", "r2", "auc", *["top_mean"] * (own == "lift"))
+    fit = ("deviance_explained", "gini") if kind_of(tree).is_actuarial else ("r2",)
+    shown = (own, "misclassification", *fit, "auc", *["top_mean"] * (own == "lift"))
     lines = []
     for rows, scores in _scores(tree).items():
         terms = {"lift": f" of {label_text(tree.event)}"} if tree.event is not None else {}

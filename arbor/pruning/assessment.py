@@ -2,34 +2,33 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..base.checks import Check, check_option, whole
-from ..base.figures import Figures, ratio
+from ..base.criteria import names_where
+from ..base.figures import Figures, Headed, cell_text, distinct_names, ratio
 from ..base.outputs import refuse_several, split_rows, split_summaries
 from ..base.schema import Floats, Label
 from ..base.text import label_text, printable
 from ..measures import REWEIGHTED, Measure, resolve_measure, suitable_measures
 from ..model.model import Model
-from ..model.nodes import CLASSES, FOURTHS, MEAN, ROWS, SSE, WEIGHT
+from ..model.nodes import CLASSES, DEVIANCE, FOURTHS, MEAN, ROWS, SSE, WEIGHT
 from ..model.summaries import summarise
+from .actuarial import actual_and_expected
+from .confusion import Confusion, labelled
+from .cutoffs import Cutoffs, cutoff_table, stakes_for
 from .held_out import HeldOut
 from .importance import importance_table
+from .intervals import interval_columns
+from .kinds import kind_of
 from .outputs import MeanScorer, scorer_for
 from .scorer import Scorer
 from .sequence import sequence_of
 
 _PRIORS = Check(lambda value: isinstance(value, bool | np.bool_), "True, for the priors of the fit, or False")
-
-
-class Gains(Figures):
-    """It prints under a heading that says whose response it counts."""
-
-    heading = "Gains"
-
-    def __repr__(self) -> str:
-        return f"{self.heading}\n{super().__repr__()}"
+_ASCENDING = Check(lambda value: value is None or isinstance(value, bool | np.bool_), "True, False or None")
 
 
 class Assessment:
@@ -55,8 +54,16 @@ class Assessment:
         self._scored = scored or (tree.nodes.values[is_leaf], self.summaries[is_leaf])
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{name} {score:.6g}" for name, score in self.measures.items())
-        return f"<Assessment on {self.summaries[0, ROWS]:,.0f} rows{self.terms()}: {figures}>"
+        figures = ", ".join(f"{name} {cell_text(score)}" for name, score in self.overview.items())
+        size = "" if kind_of(self.tree).is_actuarial else f" on {self.summaries[0, ROWS]:,.0f} rows"
+        return f"<Assessment{size}{self.terms()}: {figures}>"
+
+    @property
+    def overview(self) -> dict[str, float]:
+        """The figures to print: `measures`, or for rates and amounts the totals and the measures that suit them."""
+        if not kind_of(self.tree).is_actuarial:
+            return self.measures
+        return self.totals | {name: self.measures[name] for name in ("deviance", "deviance_explained", "gini")}
 
     def terms(self) -> str:
         """What the figures depend on, to follow a heading."""
@@ -87,7 +94,11 @@ class Assessment:
         scores = {name: self.score(own._replace(name=name, event=event)) for name in names}
         if not tree.target.classes:  # lift is then no ratio, but the mean of the rows with the highest predictions
             top_mean = {"top_mean": scores.pop("lift")} if "lift" in scores else {}
-            return scores | {"rmse": float(np.sqrt(scores["squared_error"])), "r2": self.r2} | top_mean
+            scores |= {"rmse": float(np.sqrt(scores["squared_error"])), "r2": self.r2} | top_mean
+            if kind_of(tree).is_actuarial:
+                scores |= {"deviance_explained": self.deviance_explained, "gini": self.gini}
+                scores["actual_to_expected"] = self.totals["actual_to_expected"]
+            return scores
         return scores | ({"auc": self.auc(event)} if len(tree.target.classes) == 2 and "lift" in scores else {})
 
     @property
@@ -100,6 +111,35 @@ class Assessment:
             squares = np.array(split_summaries(self.tree.target, root))[:, SSE]
             return 1 - float(ratio(scorer.losses_by_output(*self._scored).sum(axis=1), squares).mean())
         return 1 - float(ratio(self.score("squared_error") * root[WEIGHT], root[SSE]))
+
+    @property
+    def totals(self) -> dict[str, float]:
+        """Of a tree of rates or amounts: such as exposure and claims, then `expected` and `actual_to_expected`."""
+        self._require_actuarial("totals")
+        return {name: float(column[0]) for name, column in actual_and_expected(self.tree, self.summaries).items()}
+
+    @property
+    def deviance_explained(self) -> float:
+        """The share of these rows' deviance about their own mean that the tree explains. NaN if there is none."""
+        self._require_actuarial("deviance_explained")
+        return 1 - float(ratio(self.score("deviance") * self.summaries[0, WEIGHT], self.summaries[0, DEVIANCE]))
+
+    def lorenz(self) -> tuple[Floats, Floats]:
+        """The shares of the weight and of the target's total, from 0 to 1, as rows come in by rising prediction."""
+        self._require_actuarial("lorenz")
+        gains = self.gains(None)
+        return 1 - np.append(0, gains["share"])[::-1], 1 - np.append(0, gains["captured"])[::-1]
+
+    @property
+    def gini(self) -> float:
+        """Twice the area between the diagonal and `lorenz`."""
+        weights, totals = self.lorenz()
+        return 1 - 2 * float(np.trapezoid(totals, weights))
+
+    def _require_actuarial(self, what: str) -> None:
+        if not kind_of(self.tree).is_actuarial:
+            suitable = names_where(lambda criterion: criterion.has_deviance)
+            raise ValueError(f"{what} needs a tree of criterion {suitable}, not {self.tree.criterion!r}: see measures")
 
     def roc(self, event: Label | None = None) -> tuple[Floats, Floats]:
         """The shares of the other rows and of the event's rows that each threshold takes in, from 0 to 1."""
@@ -125,27 +165,40 @@ class Assessment:
             table.update({f"{prefix}rows": summaries[:, ROWS], f"{prefix}weight": weights})
             if not tree.target.classes:
                 table[f"{prefix}mean"] = np.where(weights > 0, summaries[:, MEAN], np.nan)
-            for k, label in enumerate(tree.target.classes, CLASSES):
+            for k, label in enumerate(distinct_names(tree.target.classes), CLASSES):
                 table[f"{prefix}count_{label}"] = summaries[:, k]
                 table[f"{prefix}rate_{label}"] = ratio(summaries[:, k], weights)
+            if not prefix:
+                table.update(interval_columns(tree, summaries))
+                table.update(actual_and_expected(tree, summaries) if kind_of(tree).is_actuarial else {})
         return table
 
     @cached_property
-    def confusion(self) -> Floats:
+    def confusion(self) -> Confusion:
         """The rows' weight by actual class (down) and by predicted class or decision (across)."""
         tree, (values, summaries) = self.tree, self._scored
         refuse_several(tree.target, "the confusion matrix")
         if not tree.target.classes:
             raise ValueError(f"target {tree.target.name!r} is an interval, so it has no confusion matrix: see gains")
         predicted = values.argmax(axis=1) if tree.decisions is None else tree.decisions.choose(values)
-        matrix = np.zeros((len(tree.decisions.labels if tree.decisions else tree.target.classes), values.shape[1]))
+        labels = tree.decisions.labels if tree.decisions else tree.target.classes
+        matrix = np.zeros((len(labels), values.shape[1]))
         np.add.at(matrix, predicted, summaries[:, CLASSES:])
-        return matrix.T
+        return labelled(matrix.T, tree.target.classes, labels)
 
-    def gains(self, n_bins: int | None = 10, event: Label | None = None) -> Gains:
+    def gains(
+        self,
+        n_bins: int | None = 10,
+        event: Label | None = None,
+        *,
+        profits: Any = None,
+        costs: Any = None,
+        decision: Label | None = None,
+    ) -> Headed:
         """The rows by falling prediction, in bins of equal weight or, for None, in one for each distinct prediction.
 
         The response is the event's rate or the target's mean. A leaf that spans two bins is shared between them.
+        The other arguments are as in `cutoffs`.
         """
         refuse_several(self.tree.target, "a table of gains or a ROC curve")
         check_option("n_bins", n_bins, whole(1, 1_000_000, optional=True))
@@ -154,7 +207,7 @@ class Assessment:
         edges = np.unique(weights) if n_bins is None else np.linspace(0, weights[-1], n_bins + 1)
         reached, overall = np.interp(edges, weights, responses), ratio(responses[-1], weights[-1])
         response, cumulative = ratio(np.diff(reached), np.diff(edges)), ratio(reached[1:], edges[1:])
-        gains = Gains(
+        gains = Headed(
             share=ratio(edges[1:], weights[-1]),
             weight=np.diff(edges),
             response=response,
@@ -163,10 +216,30 @@ class Assessment:
             cumulative_lift=ratio(cumulative, overall),
             captured=ratio(reached[1:], responses[-1]),
         )
+        stakes = stakes_for(self.tree, profits, costs, decision)
+        if stakes is not None:
+            start, added = stakes.earned(scorer, *self._scored)
+            earned = np.interp(edges, weights, scorer.accumulated(*self._scored, added))
+            gains.update(profit=np.diff(earned), cumulative_profit=start + earned[1:])
         counted = scorer.measure.event
         subject = printable(self.tree.target.name) if counted is None else label_text(counted)
         gains.heading = f"Gains for {subject}, by falling prediction" + f", {REWEIGHTED}" * self.priors
+        gains.heading += "" if stakes is None else f", with the profit of {label_text(stakes.decision)}"
         return gains
+
+    def cutoffs(
+        self, *, profits: Any = None, costs: Any = None, decision: Label | None = None, ascending: bool | None = None
+    ) -> Cutoffs:
+        """A row for each distinct prediction, with the volume, the rate and the profit of taking the rows up to it.
+
+        `profits` or `costs` stand in for the tree's own: a matrix as in the fit, or for each class what a taken row
+        earns. The rows on which `decision` is expected to earn most come first, or without profits those with the
+        highest prediction. `ascending` orders by prediction in any case.
+        """
+        refuse_several(self.tree.target, "a table of cut-offs")
+        check_option("ascending", ascending, _ASCENDING)
+        stakes = stakes_for(self.tree, profits, costs, decision)
+        return cutoff_table(self.tree, self._scorer("lift"), self._scored, stakes, ascending, self.terms())
 
     @cached_property
     def full_summaries(self) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.checks import Check, check_option, is_number
 from ..base.criteria import CRITERIA, impurity_for
-from ..base.figures import ratio
+from ..base.figures import Figures, distinct_names, ratio
 from ..base.outputs import refuse_several
 from ..base.schema import Floats
 from ..model.model import Model
@@ -42,8 +42,17 @@ def node_intervals(tree: Model, summaries: Floats, confidence: float = CONFIDENC
     return low[:, None], high[:, None]
 
 
+def interval_columns(tree: Model, summaries: Floats) -> Figures:
+    """By position: `low` and `high`, or those of each class, as in `low_yes`."""
+    lows, highs = node_intervals(tree, summaries)
+    columns = Figures()
+    for k, ending in enumerate([f"_{name}" for name in distinct_names(tree.target.classes)] or [""]):
+        columns.update({f"low{ending}": lows[:, k], f"high{ending}": highs[:, k]})
+    return columns
+
+
 def dispersion(tree: Model, summaries: Floats) -> float:
-    """Pearson's, pooled over the leaves, for a criterion with a deviance. That of counts is 1 unless it clearly is not."""
+    """Pearson's, pooled over the leaves, under a deviance. That of counts is 1 unless it clearly is not."""
     counts_events = CRITERIA[tree.criterion].counts_events
     leaves, freedom = _telling_leaves(tree, summaries)
     power = 1 if counts_events else tree.power or _GAMMA_POWER
@@ -92,7 +101,7 @@ def _student(summaries: Floats, level: float) -> tuple[Floats, Floats]:
 
 
 def _by_deviance(tree: Model, summaries: Floats, level: float) -> tuple[Floats, Floats]:
-    """The means that a quasi-likelihood ratio test accepts. Unlike Student's, these limits follow the skew of amounts."""
+    """The means that a quasi-likelihood ratio test accepts. Unlike Student's, they follow the skew of amounts."""
     from scipy.special import stdtrit
 
     half_deviance = impurity_for(tree.criterion, tree.target).half_deviance

@@ -62,6 +62,12 @@ class Scorer:
     def weights(self, summaries: Floats) -> Floats:
         return dot(summaries[..., CLASSES:], self.class_weights) if self.classes else summaries[..., WEIGHT]
 
+    def responses(self, summaries: Floats) -> Floats:
+        """The weight of the event's rows, or the target's total."""
+        if not self.classes:
+            return summaries[:, WEIGHT] * summaries[:, MEAN]
+        return summaries[:, CLASSES:][:, self.event] * self.class_weights[self.event]
+
     def losses(self, values: Floats, summaries: Floats) -> Floats:
         """Each node's total loss as a leaf. Profit counts as a negative loss, and lift goes by squared error."""
         if self.classes:
@@ -121,6 +127,10 @@ class Scorer:
         ranks, weights, responses = self._ranked(values, summaries)
         return np.bincount(ranks, weights).cumsum(), np.bincount(ranks, responses).cumsum()
 
+    def accumulated(self, values: Floats, summaries: Floats, figures: Floats) -> Floats:
+        """Running totals of a figure that each node has, at the points of `cumulative_gains`."""
+        return np.bincount(self._ranked(values, summaries)[0], figures).cumsum()
+
     def _lift(self, top: Any, weight: float, response: float) -> Any:
         # A mean or a profit may be zero or negative, so only an event's rate is divided by the overall one.
         return ratio(
@@ -144,14 +154,11 @@ class Scorer:
 
     def _ranked(self, values: Floats, summaries: Floats) -> tuple[NDArray[np.int64], Floats, Floats]:
         """Each node's rank from 1 by falling prediction, shared on a tie, with its weight and its response."""
-        if not self.classes:
-            expected, responses = values[:, 0], summaries[:, WEIGHT] * summaries[:, MEAN]
-        elif self.measure.name == "lift_profit":
+        if self.measure.name == "lift_profit":
             profits = self._profits(values)
             expected, responses = dot(values, profits), dot(summaries[:, CLASSES:] * profits, self.class_weights)
         else:
-            expected = values[:, self.event]
-            responses = summaries[:, CLASSES:][:, self.event] * self.class_weights[self.event]
+            expected, responses = values[:, self.event if self.classes else 0], self.responses(summaries)
         return np.unique(-expected, return_inverse=True)[1] + 1, self.weights(summaries), responses
 
     def _class_losses(self, values: Floats) -> Floats:

@@ -4,14 +4,16 @@ from html import escape
 
 import numpy as np
 
+from ..base.figures import cell_text
 from ..base.outputs import refuse_several
 from ..base.text import count_text, printable
 from ..base.text_table import NO_MATH, Grid
 from ..model.model import Model
 from ..model.printing import SUBTREES_IN_PYTHON, growth_text, heading, node_figures, outline
 from ..model.views import descend, leaf_rules
-from ..pruning.assessment import on_validation
+from ..pruning.assessment import on_training, on_validation
 from ..pruning.importance import importance_table
+from ..pruning.kinds import kind_of
 from ..pruning.sequence import sequence_of
 from .drawing import draw
 from .layout import excerpt
@@ -30,7 +32,12 @@ class Description:
         refuse_several(tree.target, "describe")
         self.tree, self.max_leaves, self.subtrees_at = tree, max_leaves, subtrees_at
         self.shown = excerpt(tree, max_leaves)
-        grids = [_splits(self.shown.tree), _subtrees(tree, subtrees_at), _importance(tree)]
+        grids = [
+            *_experience(tree, self.shown.tree),
+            _splits(self.shown.tree),
+            _subtrees(tree, subtrees_at),
+            _importance(tree),
+        ]
         self.grids = [grid for grid in grids if grid.rows]
 
     def __repr__(self) -> str:
@@ -49,6 +56,25 @@ def rules_text(tree: Model) -> str:
 
 def picture_html(tree: Model, max_leaves: int | None = NOTEBOOK_LEAVES) -> str:
     return f'<div {NO_MATH} style="overflow:auto;max-height:800px">{svg(draw(tree, max_leaves))}</div>'
+
+
+def _experience(tree: Model, shown: Model) -> list[Grid]:
+    """For a tree of rates or amounts: overall, and in the leaves of `shown` by rising prediction."""
+    kind = kind_of(tree)
+    if not kind.is_actuarial:
+        return []
+    training = tree.derived(on_training)
+    samples = {"training": training, "validation": tree.derived(on_validation)}
+    overall = [[name, *map(cell_text, own.overview.values())] for name, own in samples.items() if own]
+    positions = np.flatnonzero(np.isin(tree.nodes.ids, shown.nodes.leaf_ids))
+    positions = positions[tree.nodes.values[positions, 0].argsort(kind="stable")]
+    names = ["id", *training.totals, "prediction", "mean", "low", "high"]
+    by_leaf = [[cell_text(training.nodes[name].item(position)) for name in names] for position in positions]
+    headings = {"id": "node", "mean": f"observed {kind.value}"}
+    return [
+        Grid("Actual against expected", ["", *[name.replace("_", " ") for name in training.overview]], overall),
+        Grid("By node, in training", [headings.get(name, name.replace("_", " ")) for name in names], by_leaf),
+    ]
 
 
 def _splits(tree: Model) -> Grid:

@@ -1,0 +1,45 @@
+"""The table of nodes or of rules that `arbor show` prints or writes, with figures from a file."""
+
+from argparse import Namespace
+from typing import Any
+
+import pyarrow as pa
+
+from ..base.schema import Input
+from ..datafiles.read import read_as, read_table
+from ..tree import Tree
+from .console import Console
+from .data import column, naming, read_options
+from .new_levels import NewLevels
+from .source import as_fitted
+from .values import items
+
+
+def table_for(tree: Tree, args: Namespace, console: Console) -> pa.Table:
+    make = tree.rule_table if args.view == "rules" else tree.node_table
+    if args.file is None:
+        if args.stat:
+            raise ValueError("--stat needs the rows that it is about: give a FILE after MODEL")
+        return make("pyarrow")
+    args = as_fitted(tree, args.file, args, console, weighs=True)
+    weight, options = vars(args).get("sample_weight"), read_options(args)
+    wanted = {described.name: described for described in [*[Input(weight)] * bool(weight), *tree.used_inputs]}
+    with naming(args.file), console.progress(f"Reading {args.file}"):
+        data = read_as(args.file, list(wanted.values()), options, unused=tree.unused_inputs)
+        X = dict(zip(data.table.column_names, data.table.columns, strict=True))
+        stats: dict[str, list[Any]] = {}
+        # The model knows no types for the other columns, so they are typed as for a fit.
+        others = [name for name, _ in args.stat if name not in X]
+        extra = read_table(args.file, options, columns=list(dict.fromkeys(others))) if others else data
+        for name, figures in args.stat:
+            if name not in X:
+                name = extra.name(name)
+                X.setdefault(name, extra.table[name])
+            stats.setdefault(name, []).extend(items(figures))
+    for note in data.notes:
+        console.warn(f"{args.file}: " + note)
+    with naming(args.file):
+        levels = NewLevels(tree.used_inputs)
+        levels.count(data.table)
+        levels.conclude(args.file, console, allowed="allow_new_levels" in args)
+        return make(X, "pyarrow", stats=stats, sample_weight=column(data, weight))
