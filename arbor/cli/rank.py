@@ -1,6 +1,7 @@
 """arbor rank"""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 from ..base.text import printable
@@ -13,7 +14,8 @@ from ..session.session import Session
 from .console import Console
 from .sessions import opened
 
-_NOT_ADMISSIBLE = "* A fit would not use this split: it may well be chance, or the options do not allow it."
+_NOT_ADMISSIBLE = "* The options do not allow this split."
+_LOGWORTH = "Worth is -log10 of a p-value that allows for the splits tried: below about 2, it may well be chance. "
 
 
 def run(args: Namespace, console: Console) -> None:
@@ -29,11 +31,7 @@ def run(args: Namespace, console: Console) -> None:
 def _record(session: Session, rank: int, profile: Profile) -> dict[str, Any]:
     rule, name = profile.rule, profile.input.name
     preview = session.preview(0, name) if profile.admissible else None
-    branches = [
-        {"condition": branch.condition, "rows": branch.training.rows, "rate": branch.training.rate}
-        for branch in (preview.branches if preview else ())
-    ]
-    conditions = branch_conditions(rule, has_surrogates=False, refuse_unseen=False) if rule else ()
+    branches = [{"rows": own.training.rows, "rate": own.training.rate} for own in (preview.branches if preview else ())]
     return {
         "rank": rank,
         "input": name,
@@ -42,9 +40,17 @@ def _record(session: Session, rank: int, profile: Profile) -> dict[str, Any]:
         "rows": sum(own.observed.rows for own in (*profile.bins, *profile.special)),
         "missing": profile.missing.observed.rows,
         "admissible": profile.admissible,
-        "rule": " | ".join(condition.text(MAX_LEVELS_SHOWN) for condition in conditions) or None,
+        "rule": _rule_text(profile),
         "branches": branches,
     }
+
+
+def _rule_text(profile: Profile) -> str | None:
+    if profile.rule is None:
+        return None
+    rule = replace(profile.rule, described=replace(profile.input, complete=not profile.missing.observed.rows))
+    conditions = branch_conditions(rule, has_surrogates=False, refuse_unseen=False)
+    return " | ".join(condition.text(MAX_LEVELS_SHOWN) for condition in conditions)
 
 
 def _grid(title: str, ranking: list[dict[str, Any]]) -> Grid:
@@ -63,4 +69,5 @@ def _grid(title: str, ranking: list[dict[str, Any]]) -> Grid:
     ]
     header = ["rank", "input", "worth", "gain", "rows", "missing", "by branch", "rule"]
     has_drafts = any(own["rule"] and not own["admissible"] for own in ranking)
-    return Grid(title, header, rows, (1, len(header) - 1), _NOT_ADMISSIBLE * has_drafts)
+    note = _LOGWORTH * any(own["worth"] != own["gain"] for own in ranking) + _NOT_ADMISSIBLE * has_drafts
+    return Grid(title, header, rows, (1, len(header) - 1), note.strip())
