@@ -23,7 +23,7 @@ def table_for(tree: Tree, args: Namespace, console: Console) -> pa.Table:
         return make("pyarrow")
     args = as_fitted(tree, args.file, args, console, weighs=True)
     weight, options = vars(args).get("sample_weight"), read_options(args)
-    wanted = {described.name: described for described in [*[Input(weight)] * bool(weight), *tree.used_inputs]}
+    wanted = {described.name: described for described in [*([Input(weight)] if weight else []), *tree.used_inputs]}
     with naming(args.file), console.progress(f"Reading {args.file}"):
         data = read_as(args.file, list(wanted.values()), options, unused=tree.unused_inputs)
         X = dict(zip(data.table.column_names, data.table.columns, strict=True))

@@ -122,7 +122,7 @@ def _wanted(stats: Stats | None, names: list[str]) -> list[tuple[int, str, list[
     wanted = []
     for key, asked in (stats or {}).items():
         position = position_of(key, names, "stats")
-        statistics = list(asked) if isinstance(asked, list | tuple) else [asked]
+        statistics: list[Any] = list(asked) if isinstance(asked, list | tuple) else [asked]
         for statistic in statistics:
             check_option(f"the figure for column {names[position]!r}", statistic, one_of(*STATISTICS))
         wanted.append((position, names[position], statistics))
@@ -144,7 +144,8 @@ def _by_node(tree: Model, table: Table, weights: Floats | None) -> tuple[NDArray
     """The rows that count and their parts, leaf after leaf as the tree prints, and each node's span of them."""
     rows, leaves, parts = _in_leaves(tree, table)
     if weights is not None:
-        rows, leaves, parts = (column[weights[rows] > 0] for column in (rows, leaves, parts))
+        counts = weights[rows] > 0
+        rows, leaves, parts = rows[counts], leaves[counts], parts[counts]
     parents, sizes = tree.nodes.links["parent"].tolist(), np.bincount(leaves, minlength=tree.n_nodes).tolist()
     for position in range(tree.n_nodes - 1, 0, -1):
         sizes[parents[position]] += sizes[position]
@@ -160,7 +161,9 @@ def _in_leaves(tree: Model, table: Table) -> tuple[NDArray[np.intp], NDArray[np.
     """Each meeting of a row and a leaf: the row, the leaf's position, and the part of the row."""
     positions = tree.positions(table)
     has_arrived = tree.nodes.is_leaf[positions]
-    found = [(np.flatnonzero(has_arrived), positions[has_arrived], np.ones(np.count_nonzero(has_arrived)))]
+    found: list[tuple[Any, ...]] = [
+        (np.flatnonzero(has_arrived), positions[has_arrived], np.ones(np.count_nonzero(has_arrived)))
+    ]
     shared, leaves = np.flatnonzero(~has_arrived), np.flatnonzero(tree.nodes.is_leaf)
     for start in range(0, len(leaves) if len(shared) else 0, _LEAVES_AT_ONCE):
         # Prediction blends the values of the leaves that a row reaches, so values of 0 and 1 reveal its parts.

@@ -126,7 +126,7 @@ def cutoff_table(
     return table
 
 
-def _add_profits(table: Cutoffs, start: float, added: Floats, decision: Label) -> None:
+def _add_profits(table: Cutoffs, start: float, added: Any, decision: Label) -> None:
     totals = start + np.append(0, added).cumsum()
     best = int(totals.argmax())
     table.update(profit=added, cumulative_profit=totals[1:], best=np.arange(1, len(totals)) == best)

@@ -15,6 +15,7 @@ from ..base.outputs import refuse_several
 from ..base.schema import Floats
 from ..model.model import Model
 from ..model.nodes import CLASSES, MEAN, ROWS, SSE, WEIGHT
+from .kinds import kind_of
 
 CONFIDENCE = 0.95
 #: Counts are taken as Poisson unless their dispersion is so many standard errors from 1.
@@ -56,7 +57,7 @@ def dispersion(tree: Model, summaries: Floats) -> float:
     counts_events = CRITERIA[tree.criterion].counts_events
     leaves, freedom = _telling_leaves(tree, summaries)
     power = 1 if counts_events else tree.power or _GAMMA_POWER
-    pearson = float(ratio((leaves[:, SSE] / leaves[:, MEAN] ** power).sum(), freedom))
+    pearson = _pearson(leaves, freedom, power)
     if not counts_events:
         return pearson
     if not pearson > 0:
@@ -65,6 +66,10 @@ def dispersion(tree: Model, summaries: Floats) -> float:
     events = leaves[:, WEIGHT] * leaves[:, MEAN] / pearson
     error = np.sqrt(2 * freedom + (leaves[:, ROWS] ** 2 / events).sum()) / freedom
     return pearson if abs(np.log(pearson)) > CLEAR_DISPERSION * error else 1.0
+
+
+def _pearson(leaves: Floats, freedom: float, power: float) -> float:
+    return float(ratio((leaves[:, SSE] / leaves[:, MEAN] ** power).sum(), freedom))
 
 
 def _telling_leaves(tree: Model, summaries: Floats) -> tuple[Floats, float]:
@@ -115,6 +120,10 @@ def _by_deviance(tree: Model, summaries: Floats, level: float) -> tuple[Floats, 
 
     own = np.log(np.maximum(means / unit, np.exp(-_REACH)))
     low, high = (unit * np.exp(_last_accepted(own, end, is_accepted)) for end in (-_REACH, _REACH))
+    if kind_of(tree).name == "premium":
+        # The model has claims shrink with the mean, so a node with none would seem safe from those of the usual size.
+        size = _pearson(*_telling_leaves(tree, summaries), 1)
+        high = np.maximum(high, ratio(-np.log1p(-level) * size, summaries[:, WEIGHT]))
     is_known = np.isfinite(allowed)
     return np.where(is_known, np.minimum(low, means), np.nan), np.where(is_known, np.maximum(high, means), np.nan)
 

@@ -124,3 +124,10 @@ def test_actual_against_expected(kind, power):
     assert assessment.gini == pytest.approx(1 - 2 * metrics.auc(*curve))
     assert "gini" in repr(assessment) and "r2" not in repr(assessment)
     assert "Actual against expected" in repr(tree.describe())
+
+
+def test_a_leaf_without_claims_may_still_have_some():
+    tree = arbor.TreeRegressor(criterion="tweedie", **SMALL).fit(X, RISK).tree_
+    nodes = pd.DataFrame(tree.assess(X, 100 * RNG.poisson(X.a > 0.5)).nodes).query("mean == 0")
+    assert len(nodes) and (nodes.low == 0).all()
+    assert (nodes.high * nodes.exposure / 100).tolist() == pytest.approx([-np.log(0.025)] * len(nodes), rel=0.2)
