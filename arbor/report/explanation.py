@@ -29,7 +29,7 @@ class Step(NamedTuple):
     value: Any
     #: Why the row went this way.
     reason: str
-    #: The probability or mean after the step, and what the step added to it.
+    #: The probability or estimate after the step, and what the step added to it.
     estimate: float
     change: float
 
@@ -87,7 +87,7 @@ def explain(tree: Model, row: Any, event: Label | None = None) -> Explanation:
         numbers = amount(child.rows), style.number(after), style.number(after - before, "+")
         lines.append([str(child.id), reason, shown, *numbers])
     prediction = tree.predict(X).item(0)
-    followed_name = f"P({style.names[k]})" if style.names else style.noun
+    followed_name = f"P({style.names[k]})" if style.names else style.estimate_noun
     header = ["node", "step", "value", "rows", followed_name, "change"]
     verb = "predicts" if tree.decisions is None else "decides"
     outcome = f"{label_text(prediction)}, with {followed_name} = " if style.names else ""

@@ -16,7 +16,6 @@ PIXELS_PER_INCH = 96
 MAX_INCHES = 60
 FONT = "DejaVu Sans"  # it comes with matplotlib
 PLACEHOLDERS = "Last Resort"  # a font with a box for every character
-FONT_SCALE = 0.94  # its letters are large for their size
 
 
 def plot(drawing: Drawing, ax: Any = None) -> Any:
@@ -68,7 +67,7 @@ class _ScaledText(Label):
             horizontalalignment="left" if text.anchor == "start" else "right", parse_math=False, usetex=False,
             clip_on=True, in_layout=False, fontfamily=families,
         )  # fmt: skip
-        self.pixels = text.size * FONT_SCALE
+        self.pixels = text.size
 
     def draw(self, renderer: Any) -> None:
         points = self.pixels * _points_per_pixel(self)

@@ -8,10 +8,11 @@ from ..base.messages import named
 from ..base.outputs import refuse_several
 from ..base.quoting import quoted
 from ..base.schema import Label
-from ..base.text import label_text, labels_text, printable
+from ..base.text import count_text, label_text, labels_text, printable
 from ..model.model import Model
-from ..model.nodes import CLASSES
+from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT
 from ..model.printing import extra_digits, shown_event
+from ..pruning.kinds import kind_of
 
 # Neighbours differ in lightness too, for colour-blind readers and grey printers.
 BLUE, ORANGE, GREY = "#4a86b8", "#e07b28", "#9aa5b1"
@@ -58,6 +59,14 @@ class Style:
         self.noun, self.weight_noun = criterion.value_noun, criterion.weight_noun
         #: What a sample shows in a node. Of held-out rows, no quantile is kept.
         self.observed_noun = "mean" if criterion.pinball else self.noun
+        #: What the tree predicts in a node. Shrinkage may have moved it, so it is no mean.
+        self.estimate_noun = (
+            self.noun if criterion.pinball else "estimate" if self.noun == "mean" else f"estimated {self.noun}"
+        )
+        kind, root = kind_of(tree), tree.nodes.summaries[0]
+        # Where every row counts once, nothing says that the target has to do with claims.
+        is_exposed = tree.target.has_exposure or not math.isclose(root[ROWS], root[WEIGHT])
+        self._kind = kind if kind.is_actuarial and is_exposed else None
         self.digits = 4 + extra_digits(tree)
         counts = tree.nodes.summaries[0, CLASSES:].tolist()
         #: The class that gains and lift count.
@@ -84,10 +93,18 @@ class Style:
         )
 
     def estimate(self, values: Sequence[float]) -> str:
-        """Such as `yes: 62.3%` or `mean 4,207`."""
+        """Such as `yes: 62.3%` or `estimate 4,207`."""
         k = self.column(values)
         text = self.number(values[k])
-        return f"{self.long_names[k]}: {text}" if self.names else f"{self.noun} {text}"
+        return f"{self.long_names[k]}: {text}" if self.names else f"{self.estimate_noun} {text}"
+
+    def sizes(self, summary: Sequence[float]) -> list[str]:
+        """How much a node holds: its rows or, in a tree of rates or severities, its exposure and claims."""
+        if (kind := self._kind) is None:
+            return [count_text(summary[ROWS], "row")]
+        weight = summary[WEIGHT]
+        total = float(f"{weight * summary[MEAN]:.12g}") if weight else 0  # a whole count comes back whole
+        return [f"{kind.weight} {amount(weight)}", f"{kind.total} {amount(total)}"]
 
 
 def rounded(value: float, digits: int = 4, sign: str = "") -> str:
