@@ -1,6 +1,6 @@
 """A fitted tree as data: its nodes, what it was grown on, and its predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -13,11 +13,12 @@ from ..base.outputs import outputs_of, refuse_several, split_summaries, split_va
 from ..base.schema import Floats, Input, Label, Source, Target
 from ..table.columns import has_default_names
 from ..table.lazy import is_dask
+from .actions import NO_ACTION, Actions
 from .choice import Pruning
 from .decisions import Decisions
 from .nodes import Nodes
 from .prediction import Predictor
-from .record import Record
+from .record import Record, with_step
 
 AnyModel = TypeVar("AnyModel", bound="Model")
 Derived = TypeVar("Derived")
@@ -47,6 +48,7 @@ class Model:
         pruning: Pruning | None = None,
         source: Source | None = None,
         record: Record | None = None,
+        actions: Actions | None = None,
     ) -> None:
         self.inputs = tuple(inputs)
         self.target = target
@@ -76,6 +78,11 @@ class Model:
         self.source = source or Source()
         #: How it was made. None for a tree of the backend, or from a file of format version 1.
         self.record = record
+        #: What `predict` gives in place of the estimates and the decisions, which stay for assessment.
+        self.actions = actions
+        if actions is not None:
+            refuse_several(target, "assigning actions")
+            self.node_choices = actions.choose(nodes)
         self._derived: dict[Callable[..., Any], Any] = {}
         profit = None if decisions is None else decisions.profit
         for name, by_class in (("decisions", profit), ("class_weights", self.class_weights)):
@@ -93,13 +100,15 @@ class Model:
         return self._by_output[k] if self.target.outputs else self
 
     def predict(self, X: Any, rows: Any = None) -> NDArray[Any]:
-        """Each row's mean, likeliest class or, if the tree has decisions, most profitable decision.
+        """Each row's mean, likeliest class, most profitable decision if the tree has decisions, or assigned action.
 
         Several outputs get a column each.
         """
         if is_dask(X):
             return self._score_lazily("predict", X, rows, self.target.name)
-        return self.predictor.look_up(X, rows, self.n_jobs, self.node_predictions, self.decide)
+        if self.actions is not None:
+            return self.predictor.look_up(X, rows, self.n_jobs, self.row_predictions)
+        return self.predictor.look_up(X, rows, self.n_jobs, self.row_predictions, self.decide)
 
     def predict_proba(self, X: Any, rows: Any = None) -> Any:
         """Each row's probability of each class, in the order of `classes`. Several outputs give a list of arrays."""
@@ -125,20 +134,62 @@ class Model:
         return self.predictor.look_up(X, rows, self.n_jobs, np.arange(self.n_nodes, dtype=np.int32))
 
     def decide(self, values: Floats) -> NDArray[Any]:
-        """What `predict` gives for rows like those of `nodes.values`."""
+        """What `predict` gives, without actions, for rows like those of `nodes.values`."""
         if self.target.kind == "interval":
             return values if self.target.outputs else values[:, 0]
         if self.target.outputs:
             parts = split_values(self.target, values)
             firsts = np.cumsum([0] + [part.shape[1] for part in parts[:-1]])
             return self.classes[firsts + np.column_stack([part.argmax(axis=1) for part in parts])]
-        if self.decisions is None:
-            return self.classes[values.argmax(axis=1)]
-        return _label_array(self.decisions.labels)[self.decisions.choose(values)]
+        return _label_array(self.decisions.labels if self.decisions else self.target.classes)[self._choose(values)]
+
+    def _choose(self, values: Floats) -> NDArray[np.intp]:
+        return values.argmax(axis=1) if self.decisions is None else self.decisions.choose(values)
+
+    def assign(self, actions: Mapping[int, Label] | None) -> Self:
+        """The same tree, but predicting these actions, by node id. They replace any earlier ones; None removes them.
+
+        An action covers the leaves below its node that have none of their own, and every leaf needs one.
+        """
+        if actions is None:
+            if self.actions is None:
+                return self
+            return self.replace(actions=None, record=with_step(self.record, "tree.assign(None)"))
+        if not hasattr(actions, "items"):
+            raise TypeError("actions must map node ids to actions, as {0: 'decline', 3: 'accept'} does")
+        assigned = Actions(actions)
+        for id in assigned.given:
+            self.position_of(id)
+        return self.replace(actions=assigned, record=with_step(self.record, f"tree.assign({assigned.given!r})"))
+
+    @property
+    def decides(self) -> bool:
+        """Whether `predict` gives decisions or actions, and not classes or estimates."""
+        return self.actions is not None or self.decisions is not None
+
+    @property
+    def prediction_labels(self) -> tuple[Label, ...]:
+        """The actions, or else the decisions, or else the classes. It is empty if the tree predicts numbers."""
+        deciding = self.actions or self.decisions
+        return self.target.classes if deciding is None else deciding.labels
+
+    @cached_property
+    def node_choices(self) -> NDArray[np.intp]:
+        """Where each node's prediction is in `prediction_labels`, or -1 for a split node of several actions."""
+        return self._choose(self.nodes.values)
 
     @cached_property
     def node_predictions(self) -> NDArray[Any]:
-        """What each node predicts, by position."""
+        """What each node predicts, by position. A split node whose leaves differ in their actions has None."""
+        if self.actions is None:
+            return self.row_predictions
+        return np.where(self.node_choices == NO_ACTION, np.array(None), self.row_predictions.astype(object))
+
+    @cached_property
+    def row_predictions(self) -> NDArray[Any]:
+        """Like `node_predictions`, but of one type, and meaningful only for the nodes at which a row can stop."""
+        if self.actions is not None:
+            return _label_array(self.actions.labels)[self.node_choices]
         return np.ascontiguousarray(self.decide(self.nodes.values))
 
     @cached_property
@@ -216,7 +267,8 @@ class Model:
         nodes = self.nodes.pruned(marked)
         if len(nodes.ids) == self.n_nodes:
             return self.replace(note=note or self.note)
-        return self.replace(nodes=nodes, full_nodes=self.full_nodes or self.nodes, note=note)
+        actions = self.actions and self.actions.pruned(self.nodes, nodes)
+        return self.replace(nodes=nodes, full_nodes=self.full_nodes or self.nodes, note=note, actions=actions)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some arguments of the constructor."""
@@ -270,6 +322,7 @@ class Model:
 _ARGUMENTS = (
     "inputs", "target", "nodes", "criterion", "refuse_unseen", "n_jobs", "decisions", "class_weights", "note",
     "full_nodes", "pruning", "source", "safeguards", "leaf_size", "priors_in_search", "power", "quantile", "record",
+    "actions",
 )  # fmt: skip
 
 

@@ -43,6 +43,15 @@ class Nodes:
         return any(DISTRIBUTE in branches for branches in named)
 
     @property
+    def distributing(self) -> NDArray[np.bool_]:
+        """Which nodes can share a row among their branches."""
+        rules, marked = self.primary_rules, np.zeros(len(self.ids), bool)
+        before = np.append(0, np.cumsum(self.entries["branch"] == DISTRIBUTE))
+        by_entry = before[rules["first_entry"] + rules["n_entries"]] > before[rules["first_entry"]]
+        marked[self.is_split] = by_entry | (rules["missing"] == DISTRIBUTE) | (rules["unseen"] == DISTRIBUTE)
+        return marked
+
+    @property
     def primary_rules(self) -> NDArray[np.void]:
         """The rule that each split node branches on."""
         split = self.links[self.is_split]

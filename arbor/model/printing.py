@@ -150,12 +150,21 @@ def _predictions(tree: Model) -> list[str]:
     return ["; ".join(texts) + more for texts in zip(*columns, strict=True)]
 
 
+def prediction_text(tree: Model, prediction: Label | None) -> str:
+    """Of a node that predicts a class, a decision or an action."""
+    if prediction is None:
+        return "several actions"
+    return f"{'decides' if tree.decides else 'predicts'} {label_text(prediction)}"
+
+
 def _means(tree: Model) -> list[str]:
     values, digits = tree.nodes.values[:, 0].tolist(), 6 + extra_digits(tree)
-    return [
-        _beside(f"predicts {value:.{digits}g}", f"{value:.{digits}g}", f"{mean:.{digits}g}")
-        for value, mean in zip(values, notable_observations(tree, tree)[:, 0].tolist(), strict=True)
-    ]
+    means, texts = notable_observations(tree, tree)[:, 0].tolist(), []
+    for prediction, value, mean in zip(tree.node_predictions.tolist(), values, means, strict=True):
+        estimate = f"{value:.{digits}g}"
+        text = f"{prediction_text(tree, prediction)} (estimate {estimate})" if tree.decides else f"predicts {estimate}"
+        texts.append(_beside(text, estimate, f"{mean:.{digits}g}"))
+    return texts
 
 
 def _classes(tree: Model) -> list[str]:
@@ -164,7 +173,6 @@ def _classes(tree: Model) -> list[str]:
     precedence = np.where([label == tree.named_event for label in tree.target.classes], np.inf, values)
     shown = np.sort(np.argsort(-precedence, axis=1, kind="stable")[:, :MAX_CLASSES_SHOWN], axis=1)
     more = ", ..." if len(names) > MAX_CLASSES_SHOWN else ""
-    verb = "predicts" if tree.decisions is None else "decides"
     texts = []
     for prediction, classes, estimates, shares in zip(
         tree.node_predictions.tolist(),
@@ -175,7 +183,7 @@ def _classes(tree: Model) -> list[str]:
     ):
         estimated = ", ".join([f"{names[k]}: {share:.1%}" for k, share in zip(classes, estimates, strict=True)])
         seen = ", ".join([f"{names[k]}: {share:.1%}" for k, share in zip(classes, shares, strict=True)])
-        texts.append(_beside(f"{verb} {label_text(prediction)} ({estimated}{more})", estimated, seen))
+        texts.append(_beside(f"{prediction_text(tree, prediction)} ({estimated}{more})", estimated, seen))
     return texts
 
 

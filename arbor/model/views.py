@@ -92,8 +92,14 @@ class Node(Generic[AnyModel]):
         return self._by_class(self.tree.nodes.values[self.position])
 
     @property
+    def estimate(self) -> float | None:
+        """What an interval target is estimated to be here. Shrinkage can move it from the mean."""
+        refuse_several(self.tree.target, "a node's estimate")
+        return float(self.tree.nodes.values[self.position, 0]) if self.tree.target.kind == "interval" else None
+
+    @property
     def prediction(self) -> Any:
-        """What `predict` gives here: a list, if there are several outputs."""
+        """What `predict` gives here: a list for several outputs, and None above leaves with different actions."""
         return self.tree.node_predictions[self.position : self.position + 1].tolist()[0]
 
     def __eq__(self, other: object) -> bool:
