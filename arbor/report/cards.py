@@ -9,13 +9,14 @@ import numpy as np
 from ..base.figures import ratio
 from ..base.schema import Floats
 from ..base.text import count_text, label_text
+from ..model.actions import NO_ACTION
 from ..model.conditions import Condition
 from ..model.model import Model
 from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT
 from ..model.printing import notable_observations
 from .samples import Sample
 from .shapes import INK, MUTED, PAPER, TRACK, Box, Text, clipped, text_width, unbroken_size, wrapped
-from .style import BLUE, BLUES, GREY, ORANGE, ORANGES, Style
+from .style import ACTION_COLOURS, BLUE, BLUES, GREY, ORANGE, ORANGES, Style
 
 WIDTH, PADDING, LINE, BAR = 224, 9, 15, 7
 INNER = WIDTH - 2 * PADDING
@@ -38,7 +39,16 @@ class Cards:
         self.style, self.ids = style, tree.nodes.ids.tolist()
         self.rows = tree.nodes.summaries[:, ROWS].tolist()
         self.values, self.observed = tree.nodes.values.tolist(), notable_observations(tree, scaled_to).tolist()
-        self.decisions = None if tree.decisions is None else tree.node_predictions.tolist()
+        self.decisions = None if tree.decisions is None or scaled_to.actions else tree.node_predictions.tolist()
+        #: The action and its colour, by the id of each node whose leaves all have the same one.
+        self.actions: dict[int, tuple[str, str]] = {}
+        if scaled_to.actions is not None:
+            labels, choices = scaled_to.prediction_labels, scaled_to.node_choices.tolist()
+            self.actions = {
+                id: (label_text(labels[k]), ACTION_COLOURS[k % len(ACTION_COLOURS)])
+                for id, k in zip(scaled_to.nodes.ids.tolist(), choices, strict=True)
+                if k != NO_ACTION
+            }
         self.summaries, self.samples = tree.nodes.summaries, samples
         places = [scaled_to.position_of(id) for id in self.ids] if samples else []
         self._sampled = [sample.assessment.summaries[places] for sample in samples]
@@ -70,7 +80,12 @@ class Cards:
             if (style.event is not None or not style.names) and not math.isnan(rate := self._rate(summaries, position)):
                 x = PADDING + INNER * rate if style.names else self._place(rate)
                 shapes.append(Box(x - 2.5, y - 3, 5, BAR + 6, sample.colour, PAPER, 2))
-        return Card(y + BAR + 8, shapes)
+        y += BAR
+        if action := self.actions.get(self.ids[position]):
+            badge, *words = _badge(*action, y + 7)
+            shapes += [badge, *words]
+            y = badge.y + badge.height
+        return Card(y + 8, shapes)
 
     def _figures(self, position: int) -> Iterator[tuple[Text, str]]:
         """The lines between the condition and the bar: what stands at the left, and any size at the right."""
@@ -146,6 +161,14 @@ class Cards:
 def _figure(name: str, number: str, size: float = 12, colour: str = INK) -> Text:
     """The name gives way to the number."""
     return Text(PADDING, 0, f"{clipped(name, INNER - text_width(f' {number}', size), size)} {number}", size, colour)
+
+
+def _badge(action: str, colour: str, y: float) -> tuple[Box, *tuple[Text, ...]]:
+    room = INNER - 16
+    size = unbroken_size(action, room, bold=True)
+    lines = wrapped(action, room, MAX_LINES, size, bold=True)
+    words = [Text(PADDING + 8, y + LINE * i - 1, line, size, PAPER, bold=True) for i, line in enumerate(lines, 1)]
+    return Box(PADDING, y, INNER, LINE * len(lines) + 5, colour, radius=4), *words
 
 
 def _title(condition: Condition | None, width: float) -> tuple[list[str], float]:

@@ -71,7 +71,7 @@ def explain(tree: Model, row: Any, event: Label | None = None) -> Explanation:
     while (parent := path[-1].parent) is not None:
         path.append(parent)
     path.reverse()
-    final = (tree.predict_proba(X)[0] if style.names else tree.predict(X)).tolist()
+    final = (tree.predict_proba(X)[0] if style.names else tree.estimates(X)[0]).tolist()
     k, cells = style.column(final), _cells(tree, X)
     estimates = [float(tree.nodes.values[node.position, k]) for node in path]
     if not path[-1].is_leaf:
@@ -89,8 +89,8 @@ def explain(tree: Model, row: Any, event: Label | None = None) -> Explanation:
     prediction = tree.predict(X).item(0)
     followed_name = f"P({style.names[k]})" if style.names else style.estimate_noun
     header = ["node", "step", "value", "rows", followed_name, "change"]
-    verb = "predicts" if tree.decisions is None else "decides"
-    outcome = f"{label_text(prediction)}, with {followed_name} = " if style.names else ""
+    verb = "decides" if tree.decides else "predicts"
+    outcome = f"{label_text(prediction)}, with {followed_name} = " if style.names or tree.decides else ""
     title = f"For {style.target}, the tree {verb} {outcome}{style.number(final[k])}"
     followed = tree.target.classes[k] if style.names else None
     grid = Grid(title, header, lines, (1, 2))

@@ -16,7 +16,7 @@ GAP = 12  # the least space between two cards, one above the other
 
 
 class Excerpt(NamedTuple):
-    """Part of a tree. Positions are those of `tree`, in which the folded nodes are leaves."""
+    """Part of a tree. Positions are those of `tree`, in which the folded nodes are leaves and none has an action."""
 
     tree: Model
     root: int
@@ -47,7 +47,7 @@ def excerpt(tree: Model, max_leaves: int | None = None, max_depth: int | None = 
         leaves[position] = sum(leaves[first_child[position] : first_child[position] + n_children[position]])
     kept = np.flatnonzero(~tree.nodes.below(~is_open)).tolist()
     hidden = {new: leaves[old] for new, old in enumerate(kept) if n_children[old] and not is_open[old]}
-    return Excerpt(tree.pruned(~is_open), kept.index(top.position), hidden)
+    return Excerpt(tree.assign(None).pruned(~is_open), kept.index(top.position), hidden)
 
 
 @dataclass(slots=True)

@@ -19,6 +19,8 @@ BLUE, ORANGE, GREY = "#4a86b8", "#e07b28", "#9aa5b1"
 # Darker is further from the overall estimate.
 BLUES, ORANGES = ("#b5d0e6", "#7fabd1", BLUE, "#24578a"), ("#f6cfa5", "#eea35e", ORANGE, "#9c4310")
 PALETTE = (BLUE, ORANGE, "#2a8a68", "#c9a3d6", "#a83c4b", "#e8c64b", "#31456e", "#86cfd6", "#8a6244")
+# Dark enough for white text. None is red or green, since arbor cannot know which action is the good one.
+ACTION_COLOURS = ("#22344f", "#8a4f9e", "#8a6a1f", "#66737f", "#0f6674", "#4d4bb5")
 
 MEASURE_NAMES = {
     "squared_error": "mean squared error", "brier": "Brier score", "log_loss": "log loss", "deviance": "mean deviance",
