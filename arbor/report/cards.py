@@ -65,7 +65,7 @@ class Cards:
             Text(PADDING, 2 + LINE * i, line, size, bold=True) for i, line in enumerate(lines, 1)
         ]
         shapes.append(Text(WIDTH - 5, 12, number, 9, MUTED, anchor="end"))
-        y = 3 + LINE * len(lines)
+        y: float = 3 + LINE * len(lines)
         for left, right in self._figures(position):
             y += LINE
             shapes.append(left._replace(y=y))
