@@ -76,4 +76,6 @@ def _results(tree: Tree, X: pa.Table) -> dict[str, pa.Array]:
     results = {"node": tree.apply(X), "prediction": tree.predict(X)}
     if tree.target.classes:
         results |= zip(probability_names(tree), tree.predict_proba(X).T, strict=True)
+    elif tree.actions is not None:
+        results |= dict.fromkeys(probability_names(tree), tree.predict_estimate(X))
     return results

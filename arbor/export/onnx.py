@@ -215,7 +215,7 @@ def to_onnx(tree: Model) -> bytes:
     plan, namer = ExportPlan(tree), Namer(tree)
     plan.require_whole_rows("ONNX")
     gap_names, graph = _gap_names(tree, namer), _Graph(namer)
-    values, predictions = tree.nodes.values, tree.node_predictions
+    values, predictions = tree.nodes.values, tree.row_predictions
     labels = prediction_labels(tree, "ONNX")
     if labels and not isinstance(labels[0], str):
         predictions = np.array(predictions.tolist(), np.array(labels).dtype)
@@ -224,8 +224,10 @@ def to_onnx(tree: Model) -> bytes:
         namer.fresh("node"): np.append(tree.nodes.ids, REFUSED),
         namer.fresh("prediction"): np.append(predictions, np.array([blank], predictions.dtype)),
     }
-    if labels:
+    if tree.target.classes:
         outputs[namer.fresh("probabilities")] = np.vstack([values, np.full(values.shape[1], np.nan)])
+    elif labels:
+        outputs[namer.fresh("estimate")] = np.append(values, np.nan)
 
     columns: list[str] = []
     takes, first_columns = [], {}

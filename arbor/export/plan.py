@@ -136,12 +136,15 @@ class Namer:
 
 
 def probability_names(tree: Model) -> list[str]:
-    return [f"probability_{label}" for label in tree.target.classes]
+    """The outputs that hold `nodes.values`. An interval target needs one only if its prediction is an action."""
+    if tree.target.classes or tree.actions is None:
+        return [f"probability_{label}" for label in tree.target.classes]
+    return ["estimate"]
 
 
 def prediction_labels(tree: Model, format: str) -> tuple[object, ...]:
-    """Everything that a class tree can predict, for a format whose columns have one type."""
-    labels = tree.target.classes if tree.decisions is None else tree.decisions.labels
+    """Every class, decision or action that a tree can predict, for a format whose columns have one type."""
+    labels = tree.prediction_labels
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError(
             f"{format} cannot hold both text and numbers in one column: relabel {quoted(labels, 200)} as text"

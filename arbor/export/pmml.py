@@ -36,6 +36,7 @@ def to_pmml(
     tree: Model, *, node: str | bool = True, prediction: str | bool = True, probabilities: Sequence[str] | bool = True
 ) -> str:
     """Each output is a name, True for its default name, or False to leave it out."""
+    assigned, tree = tree, tree.replace(actions=None)  # the model estimates, and an output looks the action up
     plan, namer = ExportPlan(tree), Namer(tree)
     plan.require_plain_levels("PMML")
     plan.require_whole_rows("PMML")
@@ -61,13 +62,23 @@ def to_pmml(
     node_id = {"feature": "entityId", "optype": "categorical", "dataType": "string"}
     probability = {"feature": "probability", "optype": "continuous", "dataType": "double"}
     fields = [{"name": name, **node_id} for name in namer.name(node, "node")]
-    fields += [{"name": name, "feature": "predictedValue", **typed} for name in namer.name(prediction, "prediction")]
-    for name, label in zip(namer.names(probabilities, probability_names(tree)), tree.target.classes, strict=False):
+    predicted = {"feature": "predictedValue", **typed}
+    action = {"feature": "transformedValue", "optype": "categorical", "dataType": _type_of(assigned.prediction_labels)}
+    for name in namer.name(prediction, "prediction"):
+        if assigned.actions is not None and not fields:
+            fields.append({"name": namer.fresh("arbor_node"), **node_id, "isFinalResult": "false"})
+        fields.append({"name": name, **(predicted if assigned.actions is None else action)})
+    names = namer.names(probabilities, probability_names(assigned))
+    if not tree.target.classes:
+        fields += [{"name": name, **predicted} for name in names]
+    for name, label in zip(names, tree.target.classes, strict=False):
         fields.append({"name": name, **probability, "value": _text(label)})
     if fields:
         output = _add(model, "Output")
         for attributes in fields:
-            _add(output, "OutputField", **attributes)
+            field = _add(output, "OutputField", **attributes)
+            if attributes["feature"] == action["feature"]:
+                _add_actions(field, assigned, fields[0]["name"])
     trimmed = {
         own.name: namer.fresh(f"{own.name}_trimmed")
         for own in tree.used_inputs
@@ -79,7 +90,17 @@ def to_pmml(
     for test in model.iterfind("Node//*[@field]"):
         test.set("field", trimmed.get(test.attrib["field"], test.attrib["field"]))
     indent(root, " ")
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+    text = tostring(root, encoding="unicode").replace("\r", "&#13;")  # a parser would read a bare one as a line feed
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + text + "\n"
+
+
+def _add_actions(field: Element, tree: Model, node: str) -> None:
+    lookup = _add(field, "MapValues", outputColumn="action", dataType=field.attrib["dataType"])
+    _add(lookup, "FieldColumnPair", field=node, column="node")
+    table = _add(lookup, "InlineTable")
+    for id, action in zip(tree.nodes.leaf_ids.tolist(), tree.node_predictions[tree.nodes.is_leaf], strict=True):
+        row = _add(table, "row")
+        _add(row, "node").text, _add(row, "action").text = str(id), _text(action)
 
 
 def _add_trimming(transformations: Element, trimmed: dict[str, str], inputs: Sequence[Input]) -> None:

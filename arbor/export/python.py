@@ -21,11 +21,13 @@ def to_python(tree: Model) -> str:
     lines = [files(__package__).joinpath("python_runtime.py").read_text(encoding="utf-8")]
     for start in sorted(starts):
         lines += ["", f"def _from_{ids[start]}(row):", *_block(plan, start, starts, "    "), ""]
+    stops = [] if tree.actions is None else sorted([*plan.leaves, *plan.shares])
     tables: dict[str, dict[Any, str]] = {
         "INPUTS": {
             own.name: repr((_holds(own), NANOSECONDS.get(own.unit or "", 0))) for own in map(as_held, tree.used_inputs)
         },
         "DECISIONS": {label: repr(profit) for label, profit in profits.items()},
+        "ACTIONS": {ids[at]: repr(tree.node_predictions.item(at)) for at in stops},
         "VALUES": {ids[leaf]: repr(tuple(values[leaf])) for leaf in plan.leaves},
         "SHARES": {ids[at]: repr({ids[k]: part for k, part in own.items()}) for at, own in plan.shares.items()},
         "WALKS": {ids[start]: f"_from_{ids[start]}" for start in sorted(starts)},

@@ -17,6 +17,7 @@ INPUTS: dict[str, tuple[str, int]]  # what each holds and, for a time, the nanos
 CLASSES: tuple[Any, ...]
 DECISIONS: dict[Any, tuple[float, ...]]  # the profit for each class
 TIE_TOLERANCE: float
+ACTIONS: dict[int, Any]  # of each node at which a row can stop, if any were assigned
 VALUES: dict[int, tuple[float, ...]]  # of each leaf
 SHARES: dict[int, dict[int, float]]  # of the children of each node that can distribute a row
 WALKS: dict[int, Callable[[Row], int]]  # from a node to the next at which a row can stop
@@ -28,6 +29,11 @@ def apply(row: Row) -> int:
 
 
 def predict(row: Row) -> Any:
+    """The row's action if the tree has actions, and otherwise its estimate."""
+    return ACTIONS[apply(row)] if ACTIONS else predict_estimate(row)
+
+
+def predict_estimate(row: Row) -> Any:
     """The row's mean, likeliest class or most profitable decision."""
     values = _blend(_read(row))
     if not DECISIONS:

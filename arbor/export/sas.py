@@ -56,7 +56,9 @@ def to_sas(
     defaults = [re.sub(r"\W", "_", name, flags=re.ASCII) for name in probability_names(tree)]
     writer.means = [sas_name(name) for name in namer.names(probabilities, defaults)]
     labels = dict(zip(writer.means, probability_names(tree), strict=True)) if probabilities is True else {}
-    if tree.target.kind == "interval":
+    if tree.actions is not None:
+        writer.by_node |= {name: tree.node_predictions.tolist() for name in predicted}
+    elif tree.target.kind == "interval":
         writer.means = predicted
     elif predicted:
         kept = writer.by_class if tree.decisions is None else writer.by_decision

@@ -122,6 +122,8 @@ class Library:
             )
         if tree.target.outputs:
             raise data.place.error(f"{data.full_name!r} has several outputs, which INMODEL= does not support")
+        if tree.actions is not None:
+            raise data.place.error(f"{data.full_name!r} has assigned actions, which INMODEL= does not support")
         return SavedModel(tree)
 
     def put(self, data: DataSet, content: pa.Table | SavedModel) -> None:

@@ -22,6 +22,8 @@ class Actions:
 
     #: By node id, in the order given.
     given: Mapping[int, Label]
+    #: Whether it is for a picture, in which a leaf may stand for several. `given` then has each node with an action.
+    is_folded: bool = False
 
     def __post_init__(self) -> None:
         given = {_plain(id): _plain(action) for id, action in self.given.items()}
@@ -47,6 +49,8 @@ class Actions:
 
         A row takes the action of the node where it stops. Any other node has one only if all its rows get the same.
         """
+        if self.is_folded:
+            return self._spread(nodes)[0]
         if unknown := sorted(self.given.keys() - set(nodes.ids.tolist())):
             raise ValueError(f"there is an action for node {unknown[0]}, which the tree does not have")
         own, inherited, agreed = self._spread(nodes)

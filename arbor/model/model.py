@@ -188,8 +188,8 @@ class Model:
     @cached_property
     def row_predictions(self) -> NDArray[Any]:
         """Like `node_predictions`, but of one type, and meaningful only for the nodes at which a row can stop."""
-        if self.actions is not None:
-            return _label_array(self.actions.labels)[self.node_choices]
+        if self.actions is not None:  # a picture may show no action at all
+            return _label_array(self.actions.labels or ("",))[self.node_choices]
         return np.ascontiguousarray(self.decide(self.nodes.values))
 
     @cached_property
@@ -269,6 +269,22 @@ class Model:
             return self.replace(note=note or self.note)
         actions = self.actions and self.actions.pruned(self.nodes, nodes)
         return self.replace(nodes=nodes, full_nodes=self.full_nodes or self.nodes, note=note, actions=actions)
+
+    def folded(self, leaves: Any) -> Self:
+        """Like `pruned`, but only to be shown: a new leaf may hide several actions."""
+        if self.actions is None:
+            return self.pruned(leaves)
+        shown = zip(self.nodes.ids.tolist(), self.node_predictions.tolist(), strict=True)
+        actions = Actions({id: action for id, action in shown if action is not None}, is_folded=True)
+        return self.replace(actions=None).pruned(leaves).replace(actions=actions)
+
+    def predict_estimate(self, X: Any, rows: Any = None) -> Any:
+        """What `predict` gives without the actions: each row's mean, rate, quantile, class or decision."""
+        return self._without_actions.predict(X, rows)
+
+    @cached_property
+    def _without_actions(self) -> Self:
+        return self if self.actions is None else self.replace(actions=None)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some arguments of the constructor."""

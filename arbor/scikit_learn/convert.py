@@ -130,6 +130,8 @@ def _thresholds_below(tree: Model, cuts: Floats) -> Floats:
 
 def _refuse_inexpressible(tree: Model) -> None:
     nodes = tree.nodes
+    if tree.actions is not None:
+        raise _refusal("assigned actions", "convert tree.assign(None)")
     if tree.decisions is not None:
         raise _refusal("decisions by costs or profits", "convert tree.replace(decisions=None, pruning=None)")
     if nodes.links["n_children"].max() > 2:

@@ -413,3 +413,35 @@ def test_objects_that_only_python_holds(column, refusal, as_levels, tmp_path):
     if refusal:
         with pytest.raises(ValueError, match=f"{refusal} of input 'x'"):
             tree.to_sql("rows", "oracle")
+
+
+def strategy(kind, actions, **options):
+    """A leaf for each action, and the rows that reach them in turn."""
+    frame = pd.DataFrame({"x": np.arange(len(actions), dtype=float)})
+    model = TreeClassifier if kind == "classes" else TreeRegressor
+    y = np.where(frame.x % 2, "odd", "even") if kind == "classes" else frame.x / 7
+    criterion = "gini" if kind == "classes" else "squared_error"
+    tree = model(criterion=criterion, subtree="largest", min_samples_leaf=1, **options).fit(frame, y).tree_
+    return tree.assign({0: actions[0]} | dict(zip(tree.apply(frame)[1:], actions[1:], strict=True))), frame
+
+
+@pytest.mark.parametrize("kind", ["classes", "interval"])
+@pytest.mark.parametrize("actions", [[own for own in AWKWARD if own.strip()], [500, 0, 2000]], ids=["text", "numbers"])
+def test_actions(run, kind, actions):
+    tree, frame = strategy(kind, actions)
+    nodes, predictions, *estimates = zip(*run(tree, frame), strict=True)
+    assert (list(nodes), list(predictions)) == (tree.apply(frame).tolist(), actions)
+    np.testing.assert_allclose(np.transpose(estimates), tree.estimates(frame), rtol=1e-15)
+
+
+@pytest.mark.parametrize("kind", ["classes", "interval"])
+@pytest.mark.parametrize("missing", ["largest_branch", "distribute"])
+def test_actions_in_code_with_gaps(kind, missing):
+    tree, _ = strategy(kind, ["O'Neil", "&a %b", "*/"], missing=missing)
+    frame = pd.DataFrame({"x": [0, 1, 2, np.nan]})
+    names = ["node", "prediction", *(["probability_even", "probability_odd"] if kind == "classes" else ["estimate"])]
+    in_sas = [[row[name] for name in names] for row in runners.run_sas(tree, frame)]
+    for results in runners.run_python(tree, frame), in_sas:
+        _, predictions, *estimates = zip(*results, strict=True)
+        assert list(predictions) == tree.predict(frame).tolist()
+        np.testing.assert_allclose(np.transpose(estimates), tree.estimates(frame))

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import clickhouse_evaluator
 import duckdb
+import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
@@ -222,6 +223,8 @@ def python_module(tree):
 def run_python(tree, frame):
     module = python_module(tree)
     shares = module["predict_proba"] if tree.target.classes else lambda row: ()
+    if tree.actions and not tree.target.classes:
+        shares = lambda row: [module["predict_estimate"](row)]  # noqa: E731
     return [(module["apply"](row), module["predict"](row), *shares(row)) for row in records(frame)]
 
 
@@ -230,7 +233,9 @@ def run_onnx(tree, frame):
     onnx.checker.check_model(model, full_check=True)
     options.intra_op_num_threads = 1
     nodes, predictions, *shares = onnxruntime.InferenceSession(model, options).run(None, feeds(tree, frame))
-    return list(zip(nodes.tolist(), predictions.tolist(), *(shares[0].T.tolist() if shares else ()), strict=True))
+    return list(
+        zip(nodes.tolist(), predictions.tolist(), *(np.atleast_2d(shares[0].T).tolist() if shares else ()), strict=True)
+    )
 
 
 def pmml_server():
