@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 
 from arbor import TreeClassifier, TreeRegressor
-from arbor.arguments import encoded
-from arbor.model.record import Record
 
 
 def rows(seed, n=600):
@@ -64,9 +62,19 @@ def test_a_leaf_without_rows_keeps_its_estimate():
 @pytest.mark.parametrize("constraint", [{"x": 1}, [1, 0, 0]])
 def test_monotonic_constraints_hold(constraint):
     tree = TreeRegressor(monotonic_cst=constraint, max_depth=4, subtree="largest").fit(OLD[INPUTS], OLD.y).tree_
-    tree, y = tree.replace(record=Record({"monotonic_cst": encoded(constraint)})), np.sin(5 * NEW.x) + NEW.z
+    y = np.sin(5 * NEW.x) + NEW.z
     with pytest.warns(UserWarning, match="monotonic"):
         new = tree.recalibrate(NEW, y)
     for z in np.linspace(0, 1, 21):
         assert (np.diff(new.predict(pd.DataFrame({"x": np.linspace(0, 1, 200), "z": z}))) >= 0).all()
     assert new.predict(NEW).mean() == pytest.approx(y.mean())
+
+
+@pytest.mark.parametrize(("event", "direction"), [(None, 1), (False, -1)])
+def test_a_constraint_is_about_the_event_of_the_fit(event, direction):
+    tree = TreeClassifier(monotonic_cst={"x": direction}, event=event).fit(OLD[["x"]], OLD.bad).tree_
+    groups = NEW.groupby(tree.apply(NEW))
+    np.testing.assert_allclose(tree.recalibrate(NEW, NEW.bad).predict_proba(NEW)[:, 1], groups.bad.transform("mean"))
+    with pytest.warns(UserWarning, match="monotonic"):
+        reversed_risk = tree.recalibrate(NEW, ~NEW.bad)
+    np.testing.assert_allclose(reversed_risk.predict_proba(NEW)[:, 1], 1 - NEW.bad.mean())
