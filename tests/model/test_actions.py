@@ -24,7 +24,7 @@ def test_the_nearest_action_above_holds(tree):
     assert assigned.node(0).prediction is None
     assert "decides ask (estimate 1)" in str(assigned)
     assert "decides yes" in repr(assigned.explain(X[:1]))
-    assert "decides no" in assigned.to_svg(max_leaves=2)
+    assert ">no<" in assigned.to_svg(max_leaves=2)
     assert assigned.folded([1]).node_predictions.tolist() == [None, None, "no", "no", "no"]
     assert assigned.predict_estimate(X).tolist() == Y.tolist()
     assert assigned.assess(X, Y).measures == tree.assess(X, Y).measures
