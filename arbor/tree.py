@@ -23,6 +23,7 @@ from .modelfile.write import to_json, write
 from .pruning.assessment import Assessment, assess, on_training, on_validation, reweights
 from .pruning.held_out import held_out
 from .pruning.importance import importance_table
+from .pruning.recalibration import recalibrated
 from .pruning.sequence import SubtreeSequence, sequence_of
 
 if TYPE_CHECKING:
@@ -54,17 +55,30 @@ class Tree(Model):
 
         return Description(self, max_leaves)
 
-    def node_table(self, library: str = "pandas") -> Any:
-        """A data frame of every node, in the order in which the tree prints. `library` may be polars or pyarrow."""
-        from .report.frames import node_table
+    def node_table(
+        self, X: Any = None, library: str = "pandas", *, stats: Any = None, sample_weight: Any = None
+    ) -> Any:
+        """A data frame of every node, in the order in which the tree prints. `library` may be polars or pyarrow.
 
-        return node_table(self, library)
+        `stats`, such as {"balance": ["sum", "mean"]}, adds figures of the rows of X. Without X, `library` may be first.
+        """
+        from .report.frames import Given, node_table
 
-    def rule_table(self, library: str = "pandas", *, exact: bool = False) -> Any:
-        """A data frame of each leaf's rule and figures. `exact` is as in LeafRule.text."""
-        from .report.frames import rule_table
+        return node_table(self, library, Given(X, stats, sample_weight))
 
-        return rule_table(self, library, exact)
+    def rule_table(
+        self,
+        X: Any = None,
+        library: str = "pandas",
+        *,
+        exact: bool = False,
+        stats: Any = None,
+        sample_weight: Any = None,
+    ) -> Any:
+        """A data frame of each leaf's rule and figures, as `node_table` has them. `exact` is as in LeafRule.text."""
+        from .report.frames import Given, rule_table
+
+        return rule_table(self, library, exact, Given(X, stats, sample_weight))
 
     def explain(self, row: Any, *, event: Label | None = None) -> "Explanation":
         """The path of one row, and what each step added to its mean or to its probability of the class `event`."""
@@ -84,12 +98,20 @@ class Tree(Model):
         """The tree as SVG text, which is also written to `path` if that is given.
 
         `max_leaves` and `max_depth` fold the rest away, `node` draws only that node's branch, and `event` names the
-        class whose rate is shown.
+        class whose rate is shown. Holdout rows `X` and `y`, with any `sample_weight`, `exposure` and `label`, add their
+        rates to the cards, and `validation=True` adds those of the fit's validation rows.
         """
         from .report.drawing import draw
         from .report.svg import svg
 
         return svg(draw(self, **view), path)
+
+    def to_png(self, path: str | os.PathLike[str] | None = None, *, scale: float = 2, **view: Any) -> bytes:
+        """The picture of `to_svg` as PNG, with `scale` pixels to each of its own. It needs matplotlib."""
+        from .report.drawing import draw
+        from .report.png import png
+
+        return png(draw(self, **view), path, scale)
 
     def report(self, path: str | os.PathLike[str], X: Any = None, y: Any = None, **options: Any) -> None:
         """Write one HTML file that works offline. X and y are holdout rows, to show beside the training ones.
@@ -126,6 +148,23 @@ class Tree(Model):
         With `priors`, each class counts by the share that the fit's priors or class_weight gave it.
         """
         return assess(self, held_out(X, y, sample_weight, exposure, self.target, self.criterion)).with_priors(priors)
+
+    def recalibrate(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        shrinkage: float = 0.0,
+        priors: bool = True,
+    ) -> "Tree":
+        """The same rules, ids and actions, with the figures and estimates that these rows give.
+
+        The fit's priors or class_weight still apply, unless `priors` is False. docs/monitoring.md has the details.
+        """
+        data = held_out(X, y, sample_weight, exposure, self.target, self.criterion)
+        return recalibrated(self, data, shrinkage, priors)
 
     @property
     def training(self) -> Assessment:

@@ -19,6 +19,7 @@ from .without_pandas import hide_pandas
 _INPUTS = ("file", "model", "validation", "program")
 # What -o names, where the command alone settles that.
 _OUTPUTS = {"fit": "model", "edit": "model", "prune": "model", "report": "report"}
+_OUTPUTS |= {"assign": "model", "recalibrate": "model"}
 # Ctrl-C, a request to terminate, a closed terminal, and Ctrl-Break. No system has all four.
 _ENDING_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)

@@ -12,12 +12,13 @@ _ENDINGS = {name: [ending] for name, ending in FORMATS.items()} | {
     "pmml": [".pmml", ".xml"],
     "dot": [".dot", ".gv"],
     "svg": [".svg"],
+    "png": [".png"],
     "data": [
         ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".gz", ".zip", ".jsonl", ".parquet", ".pq", ".arrow",
         ".feather", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".sas7bdat", ".xpt", ".db", ".sqlite", ".duckdb", ".pkl",
         ".sav", ".zsav", ".por", ".dta", ".xport", ".parq",
     ],
-    "other": [".png", ".jpg", ".jpeg", ".pdf", ".md", ".ipynb"],
+    "other": [".jpg", ".jpeg", ".pdf", ".md", ".ipynb"],
 }  # fmt: skip
 
 

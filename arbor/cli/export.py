@@ -9,8 +9,9 @@ from ..export import FORMATS, export
 from ..tree import load
 from .console import Console
 from .endings import refuse_foreign_ending
+from .picture import PICTURES, picture, refuse_idle_flags
 
-_BY_ENDING = {ending: name for name, ending in FORMATS.items()} | {".svg": "svg"}
+_BY_ENDING = {ending: name for name, ending in FORMATS.items()} | {f".{name}": name for name in PICTURES}
 
 
 def run(args: Namespace, console: Console) -> None:
@@ -23,8 +24,9 @@ def run(args: Namespace, console: Console) -> None:
         raise ValueError("SQL needs the name of the table to score: give --table")
     if format != "sql" and options:
         raise ValueError(f"--table and --dialect are for SQL, not for {format}")
+    refuse_idle_flags(args, format)
     tree = load(args.model)
-    content = tree.to_svg() if format == "svg" else export(tree, format, **options)
+    content = picture(tree, format, args, console) if format in PICTURES else export(tree, format, **options)
     if args.output is not None:
         write_bytes(args.output, content.encode() if isinstance(content, str) else content)
         console.saved(f"the tree as {format}", args.output, format=format)

@@ -61,6 +61,14 @@ COLUMNS = (
     _declared(options.TableOptions)["special_codes"],
 )
 EVENT = Flag("event", "CLASS", "the class that lift, gains and pictures are about; the model's unless given", str)
+PICTURE = (
+    Flag("max_leaves", "N", "fold the tree to this many ends"),
+    Flag("max_depth", "N", "fold what lies deeper"),
+    Flag("node", "ID", "draw only the branch below this node"),
+    EVENT,
+    Flag("with_validation", None, "show the rates of the fit's validation rows too"),
+    Flag("scale", "N", "for PNG: pixels to each of the SVG's (default: 2)"),
+)
 WITH_PRIORS = Flag("with_priors", None, "measure with each class at the share that priors or class weights give it")
 SUBTREE = _declared(
     options.SubtreeOptions,
@@ -111,9 +119,18 @@ EDIT: dict[str, Iterable[Flag]] = {
     "pruning": [flag for flag in SUBTREE if flag.name not in ("subtree", "ccp_alpha", "cp")],
     "reading files": SCORING,
 }
+RANK: dict[str, Iterable[Flag]] = {
+    title: FIT[title] for title in FIT if title != "pruning" and FIT[title] is not CLUSTER
+}
+STAKES = (
+    Flag("profits", "CLASS=N,...", "what a taken row of each class earns, or CLASS:DECISION=N as in fit", pairs),
+    Flag("costs", "CLASS=N,...", "the same, as costs; the model's profits or costs unless either is given", pairs),
+    Flag("decision", "NAME", "the decision that the rows up to a cut-off get", str),
+    Flag("ascending", None, "take the lowest predictions first, whatever the profits"),
+)
 #: Flags by the names that messages use: those of `arbor run`, and all.
 PROGRAM_FLAGS = {flag.name: flag.flag for flag in READING} | {"ReadOptions.missing": "--missing"}
-FLAGS = PROGRAM_FLAGS | {flag.name: flag.flag for group in FIT.values() for flag in group}
+FLAGS = PROGRAM_FLAGS | {flag.name: flag.flag for group in (*FIT.values(), STAKES, PICTURE) for flag in group}
 # How a value that a message proposes is typed in a shell, if not as it is.
 _TYPED: dict[str, Callable[[Any], str]] = {
     "--delimiter": repr,

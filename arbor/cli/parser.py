@@ -51,13 +51,13 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"arbor {__version__}", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="arbor")
-    for add in (_fit, _edit, _predict, _show, _assess, _prune, _export, _report, _run):
+    for add in (_fit, _rank, _edit, _predict, _show, _assess, _prune, _assign, _recalibrate, _export, _report, _run):
         add(commands)
     words = list(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(words, argparse.Namespace(words=words))
     if args.command is None:
         parser.exit(2, parser.format_help())
-    if args.command in ("prune", "report") and not (vars(args).get("file") or "validation" in args):
+    if args.command in ("prune", "report", "show") and not (vars(args).get("file") or "validation" in args):
         for option in flags.SCORING:
             if option.name in args and option.name != "n_jobs":
                 parser.error(f"{option.flag} says how to read a file of rows, and none is given: leave it out")
@@ -93,6 +93,14 @@ def _fit(commands: Any) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model as JSON")
 
 
+def _rank(commands: Any) -> None:
+    summary, example = "rank every input by its best split", "loans.csv --target bad"
+    parser = _command(commands, "rank FILE --target COLUMN", summary, example, flags.RANK)
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    parser.add_argument("-t", "--target", metavar="COLUMN", required=True, help="the column to predict")
+    parser.set_defaults(model=None)
+
+
 def _edit(commands: Any) -> None:
     summary, example = "build or change a tree by hand, in a browser", "loans.csv --target bad -o model.json"
     parser = _command(commands, "edit FILE --target COLUMN", summary, example, flags.EDIT)
@@ -116,10 +124,16 @@ def _predict(commands: Any) -> None:
 
 
 def _show(commands: Any) -> None:
-    parser = _command(commands, "show MODEL", "print a saved tree", "model.json --rules", {})
+    groups = {"columns": flags.WEIGHTS[:1], "reading files": flags.SCORING}
+    parser = _command(commands, "show MODEL [FILE]", "print a saved tree", "model.json --rules", groups)
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    parser.add_argument("file", metavar="FILE", nargs="?", help="rows to count in each node")
+    figures = "of FILE in each node: sum, mean, median, std, min, max, mode, count, missing or nunique"
+    parser.add_argument("--stat", metavar="COLUMN=FIGURE,...", type=pair, action="extend", default=[], help=figures)
+    parser.add_argument("-o", "--output", metavar="OUT", help="write the nodes or rules as .csv, .tsv or .parquet")
     views = parser.add_argument_group("what to print in place of the tree").add_mutually_exclusive_group()
     for view, text in {
+        "nodes": "a table of the nodes",
         "rules": "one merged rule for each leaf",
         "subtrees": "the pruning table",
         "importance": "how much each input does",
@@ -130,7 +144,7 @@ def _show(commands: Any) -> None:
 
 def _assess(commands: Any) -> None:
     summary, example = "measure a tree on rows whose target is known", "model.json holdout.csv"
-    parser = _command(commands, "assess MODEL FILE", summary, example, _ASSESSING)
+    parser = _command(commands, "assess MODEL FILE", summary, example, {"cut-offs": flags.STAKES, **_ASSESSING})
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     parser.add_argument("file", metavar="FILE", help=_FILE)
 
@@ -146,12 +160,37 @@ def _prune(commands: Any) -> None:
     )
 
 
+def _assign(commands: Any) -> None:
+    summary, example = "make a tree predict actions", "model.json 0=decline 15=accept 8=refer -o strategy.json"
+    parser = _command(commands, "assign MODEL NODE=ACTION ...", summary, example, {})
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    parser.add_argument(
+        "actions", metavar="NODE=ACTION", type=pair, nargs="*", help="it covers the leaves below that have none"
+    )
+    parser.add_argument("-o", "--output", metavar="NEW", help="save the tree with its actions as a model")
+    parser.add_argument("--remove", action="store_true", help="take the actions away")
+
+
+def _recalibrate(commands: Any) -> None:
+    summary, example = "keep the rules, and estimate the nodes from new rows", "model.json recent.csv -o new.json"
+    parser = _command(commands, "recalibrate MODEL FILE", summary, example, _LABELLED)
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    parser.add_argument("-o", "--output", metavar="NEW", help="save the recalibrated model")
+    parser.add_argument(
+        "--shrinkage", metavar="ROWS", type=float, default=0.0, help="draw each estimate toward its parent's"
+    )
+    parser.add_argument("--no-priors", action="store_true", help="drop the fit's priors or class weights")
+
+
 def _export(commands: Any) -> None:
     summary = "write a tree as SQL, code, PMML, ONNX or a picture"
-    parser = _command(commands, "export MODEL", summary, "model.json --format sql --table loans --dialect postgres", {})
+    example, groups = "model.json --format sql --table loans --dialect postgres", {"pictures": flags.PICTURE}
+    parser = _command(commands, "export MODEL [FILE]", summary, example, groups | _LABELLED)
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    parser.add_argument("file", metavar="FILE", nargs="?", help="for a picture: holdout rows, whose rates it shows")
     parser.add_argument("-o", "--output", metavar="OUT", help="a file, else standard output")
-    parser.add_argument("-f", "--format", choices=[*FORMATS, "svg"], help="by the ending of OUT unless given")
+    parser.add_argument("-f", "--format", choices=[*FORMATS, "svg", "png"], help="by the ending of OUT unless given")
     parser.add_argument("--table", metavar="NAME", help="for SQL: the table to score")
     parser.add_argument("--dialect", choices=DIALECTS, help="for SQL")
 

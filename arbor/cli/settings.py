@@ -68,6 +68,15 @@ def with_given_event(args: Namespace, target: Target) -> Target:
     return with_event(target, label(args.event, target.classes)) if "event" in args else target
 
 
+def given_stakes(args: Namespace, target: Target) -> dict[str, Any]:
+    """The arguments that gains and cut-offs share. Items without a decision say what a taken row earns."""
+    stakes = {"decision": label(args.decision, target.classes)} if "decision" in args else {}
+    for name, value in given(args, ["profits", "costs"]).items():
+        by_class = {label(key, target.classes): number for key, number in value}
+        stakes[name] = by_class if set(by_class) <= set(target.classes) else _matrix(name, value, target.classes)
+    return stakes
+
+
 def target_order(args: Namespace, y: pa.Table) -> Any:
     if "target_order" not in args:
         return None

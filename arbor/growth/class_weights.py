@@ -1,6 +1,5 @@
 """Priors, class_weight and cost or profit matrices, as multipliers of the classes' weights and as decisions."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 from ..base.arithmetic import dot
 from ..base.checks import is_number
 from ..base.messages import named
-from ..base.quoting import quoted
-from ..base.schema import Label, Target
+from ..base.schema import Target
 from ..model.decisions import Decisions
+from ..model.matrices import by_label, decisions_from
 from .options import Options
 
 # The lightest class's share of the heaviest's multiplier. Below it, sums of the two would lose the lighter one.
@@ -62,7 +61,8 @@ def _weighting_for(options: Options, target: Target, totals: NDArray[np.float64]
 
     decisions = None
     if options.costs is not None or options.profits is not None:
-        decisions = _decisions(options, target)
+        as_costs = options.costs is not None
+        decisions = decisions_from(options.costs if as_costs else options.profits, target, as_costs=as_costs)
         profit = np.array(decisions.profit)
         # A class matters to the search as much as the wrong decisions about it lose (Breiman's altered priors).
         regret = (profit.max(axis=1, keepdims=True) - profit).sum(axis=1)
@@ -75,56 +75,15 @@ def _weighting_for(options: Options, target: Target, totals: NDArray[np.float64]
     return Weighting(probabilities, search, decisions)
 
 
-def _by_label(given: Any, target: Target, option: str) -> list[Any]:
-    """One item per class, None where a mapping or a labelled series or frame has none."""
-    if hasattr(given, "to_dict") and hasattr(given, "index"):
-        given = given.to_dict("index") if hasattr(given, "columns") else given.to_dict()
-    if isinstance(given, Mapping):
-        items = [given.get(label) for label in target.classes]
-        # A fold may lack a class that class_weight names, but a misspelt one also leaves a class without a weight.
-        is_forgiven = option == "class_weight" and all(item is not None for item in items)
-        if not is_forgiven and (unknown := [label for label in given if label not in target.classes]):
-            raise ValueError(
-                named(option) + f" names {unknown[0]!r}, which is not among the classes {quoted(target.classes, 200)}"
-            )
-        return items
-    if not hasattr(given, "__len__") or len(given) != len(target.classes):
-        raise ValueError(
-            named(option) + f" needs a dict by class, or one item for each of the classes {quoted(target.classes, 200)}"
-        )
-    return list(given)
-
-
 def _per_class(given: Any, target: Target, option: str, keyword: str, default: float | None = None) -> NDArray[Any]:
     if isinstance(given, str):
         if given != keyword:
             raise ValueError(named(option) + f" must be {keyword!r} or a number for each class, not {given!r}")
         return np.ones(len(target.classes))
-    numbers = [default if number is None else number for number in _by_label(given, target, option)]
+    numbers = [default if number is None else number for number in by_label(given, target, option)]
     for label, number in zip(target.classes, numbers, strict=True):
         if not (is_number(number) and 0 <= number < np.inf):  # type: ignore[operator]
             raise ValueError(
                 named(option) + f" for class {label!r} must be a finite number of 0 or more, not {number!r}"
             )
     return np.array(numbers, float)
-
-
-def _decisions(options: Options, target: Target) -> Decisions:
-    """A matrix has a row per actual class and a column per decision. An entry that a dict leaves out is 0."""
-    as_costs = options.costs is not None
-    option = "costs" if as_costs else "profits"
-    rows = _by_label(options.costs if as_costs else options.profits, target, option)
-    labelled: list[Mapping[Label, Any]] = []
-    for label, row in zip(target.classes, rows, strict=True):
-        if row is None:
-            raise ValueError(f"{option} has no row for class {label!r}")
-        if not isinstance(row, Mapping):
-            row = dict(zip(target.classes, _by_label(row, target, f"each row of {option}"), strict=True))
-        if not all(is_number(number) and np.isfinite(number) for number in row.values()):
-            raise ValueError(named(option) + f" for class {label!r} must be finite numbers, not {quoted(row, 200)}")
-        labelled.append(row)
-    labels = tuple(dict.fromkeys(decision for row in labelled for decision in row))
-    if set(labels) <= set(target.classes):
-        labels = target.classes
-    sign = -1 if as_costs else 1
-    return Decisions(labels, tuple(tuple(sign * row.get(label, 0) for label in labels) for row in labelled), as_costs)

@@ -29,8 +29,9 @@ from ..base.schema import (
 )
 from ..base.text import time_of
 from ..base.times import NANOSECONDS
+from ..model.actions import Actions
 from ..model.decisions import Decisions
-from ..model.nodes import CLASSES
+from ..model.nodes import CLASSES, Nodes
 from ..model.packing import NodeRecord, pack_nodes
 from ..model.rule import Rule
 from ..table.target import with_event
@@ -137,6 +138,8 @@ def _to_arguments(fields: Fields) -> dict[str, Any]:
         raise ValueError("'leaf_size' must be a number of rows of 1 or more")
     if (record := fields.take("record", dict, None)) is not None:
         arguments["record"] = to_record(Fields(record, "the record"))
+    if "actions" in fields.left:
+        arguments["actions"] = _to_actions(fields.items("actions", dict), arguments["nodes"], target)
     if (pruning := fields.take("pruning", dict, None)) is not None:
         arguments["pruning"] = to_pruning(Fields(pruning, "the pruning"), arguments)
     fields.finish()
@@ -180,6 +183,19 @@ def _to_decisions(fields: Fields, target: Target) -> Decisions:
     if len(profit) != len(target.classes):
         raise ValueError("'profit' must have a row for each class")
     return decisions
+
+
+def _to_actions(items: list[Any], nodes: Nodes, target: Target) -> Actions:
+    given = {}
+    for item in items:
+        fields = Fields(item, "an action")
+        given[fields.take("node", int)] = fields.take("action", (*NUMBER, str, bool))
+        fields.finish()
+    if len(given) < len(items) or target.outputs:
+        raise ValueError("'actions' must name each node at most once, and cannot go with several outputs")
+    actions = Actions(given)
+    actions.choose(nodes)  # refuses unknown nodes, and leaves without an action
+    return actions
 
 
 def _to_input(fields: Fields) -> Input:

@@ -53,6 +53,7 @@ def to_json(tree: Model) -> bytes:
             class_weights=tree.class_weights,
             priors_in_search=None if tree.priors_in_search else False,
             decisions=decisions and _from_decisions(decisions),
+            actions=tree.actions and [{"node": id, "action": own} for id, own in tree.actions.given.items()],
             note=tree.note,
             source={name: value for name, value in tree.source._asdict().items() if value not in (None, ())} or None,
             record=tree.record and from_record(tree.record),

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.checks import Check, check_option, whole
 from ..base.criteria import names_where
@@ -35,6 +36,7 @@ class Assessment:
     """`summarise` gives HeldOut.summaries of the rows, for the tree or for `tree.full`.
 
     `scored` is the predictions and the summaries of groups of the rows, if those groups are not simply the leaves.
+    `stops` then has the position of the node at which each group stops.
     The figures are those of the rows as observed, unless `priors` is set.
     """
 
@@ -44,8 +46,9 @@ class Assessment:
         summarise: Callable[[Model], Floats],
         scored: tuple[Floats, Floats] | None = None,
         priors: bool = False,
+        stops: NDArray[np.int32] | None = None,
     ) -> None:
-        self.tree, self._summarise = tree, summarise
+        self.tree, self._summarise, self._stops = tree, summarise, stops
         #: Whether measures, gains and importance count each class by the share that the fit's weighting gave it.
         self.priors = reweights(tree, priors)
         #: A summary of the rows in each node of `tree.nodes`.
@@ -72,7 +75,7 @@ class Assessment:
 
     def with_priors(self, priors: bool = True) -> "Assessment":
         """The same rows, counted by the fit's priors or class weights or, for False, as they were observed."""
-        return Assessment(self.tree, self._summarise, self._scored, priors)
+        return Assessment(self.tree, self._summarise, self._scored, priors, self._stops)
 
     @property
     def measure(self) -> Measure:
@@ -180,11 +183,13 @@ class Assessment:
         refuse_several(tree.target, "the confusion matrix")
         if not tree.target.classes:
             raise ValueError(f"target {tree.target.name!r} is an interval, so it has no confusion matrix: see gains")
-        predicted = values.argmax(axis=1) if tree.decisions is None else tree.decisions.choose(values)
-        labels = tree.decisions.labels if tree.decisions else tree.target.classes
-        matrix = np.zeros((len(labels), values.shape[1]))
+        if tree.actions is None:
+            predicted = values.argmax(axis=1) if tree.decisions is None else tree.decisions.choose(values)
+        else:
+            predicted = tree.node_choices[tree.nodes.is_leaf if self._stops is None else self._stops]
+        matrix = np.zeros((len(tree.prediction_labels), values.shape[1]))
         np.add.at(matrix, predicted, summaries[:, CLASSES:])
-        return labelled(matrix.T, tree.target.classes, labels)
+        return labelled(matrix.T, tree.target.classes, tree.prediction_labels)
 
     def gains(
         self,
@@ -294,7 +299,7 @@ def assess(tree: Model, data: HeldOut) -> Assessment:
     for output, y in zip(tree.outputs, split_rows(tree.target, data.y), strict=True):
         own = summarise(np.arange(len(values)), len(values), y, data.weights, len(output.classes))
         by_row.append(own if output.classes else np.pad(own, ((0, 0), (0, FOURTHS + 1 - own.shape[1]))))
-    return Assessment(tree, summaries_in, (values, np.hstack(by_row)))
+    return Assessment(tree, summaries_in, (values, np.hstack(by_row)), stops=tree.positions(data.X))
 
 
 def on_training(tree: Model) -> Assessment:

@@ -70,6 +70,8 @@ def _figures(tree: Model, order: NDArray[np.intp]) -> dict[str, Any]:
     }
     observed = observed_values(tree)[order]
     if tree.target.kind == "interval":
+        if tree.actions is not None:
+            columns["estimate"] = tree.nodes.values[order, 0]
         columns["observed"] = observed[:, 0]
     else:
         names = distinct_names(tree.target.classes)

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base.text import label_text
 from ..model.conditions import Condition
 from ..model.model import Model
 from ..model.nodes import ROWS, WEIGHT
-from ..model.printing import MAX_LEVELS_SHOWN
+from ..model.printing import MAX_LEVELS_SHOWN, prediction_text
 from ..model.views import descend
 from ..pruning.assessment import recorded
 from .cards import Cards
@@ -113,11 +112,11 @@ class NodeData:
 
     def _outcome(self, position: int) -> str:
         style, values = self.style, self.cards.values[position]
-        if not style.names:
+        if not self.tree.prediction_labels:
             return f"Predicts {style.number(values[0])}."
-        verb, k = "Predicts" if self.tree.decisions is None else "Decides", style.column(values)
-        estimate = f"Estimated probability of {style.long_names[k]}: {style.number(values[k])}."
-        return f"{verb} {label_text(self.predictions[position])}. {estimate}"
+        text, k = prediction_text(self.tree, self.predictions[position]), style.column(values)
+        estimate = f"Estimated probability of {style.long_names[k]}" if style.names else "Estimate"
+        return f"{text[0].upper()}{text[1:]}. {estimate}: {style.number(values[k])}."
 
     def _figures(self, position: int) -> list[list[str]]:
         style, observed = self.style, self.observed

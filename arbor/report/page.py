@@ -103,7 +103,7 @@ def _data(tree: Model, samples: list[Sample], notice: str, event: Label | None) 
     n_places = int(sequence.leaves.searchsorted(most, "right"))
     switches = _switches(sequence, n_places)
     is_split = np.isin(tree.full.nodes.ids, tree.nodes.ids[tree.nodes.is_split])
-    explored = tree.full.pruned(~is_split & np.array([not places for places in switches]))
+    explored = tree.full.folded(~is_split & np.array([not places for places in switches]))
     kept = np.flatnonzero(np.isin(tree.full.nodes.ids, explored.nodes.ids))
 
     cards = Cards(explored, style, tree)

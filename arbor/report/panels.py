@@ -148,7 +148,7 @@ def _separation(tree: Model, style: Style, sample: Sample) -> dict[str, str]:
 
 
 def _confusion(tree: Model, style: Style, sample: Sample) -> Grid:
-    verb, labels = ("Predicted", tree.target.classes) if tree.decisions is None else ("Decided", tree.decisions.labels)
+    verb, labels = "Decided" if tree.decides else "Predicted", tree.prediction_labels
     matrix = sample.assessment.confusion.tolist()
     rows = [[name, *map(amount, counts)] for name, counts in zip(style.long_names, matrix, strict=True)]
     header = [f"Actual ↓ {verb} →", *map(label_text, labels)]

@@ -73,6 +73,11 @@ def root_of(training: Training, workers: Workers) -> Tree:
 def with_levels_of(tree: Tree, X: Any) -> tuple[Tree, Table]:
     """X in the terms of a tree, which takes in X's new levels. Its rules send those where they send unseen ones."""
     refuse_several(tree.target, "a session")
+    if tree.actions is not None:
+        raise ValueError(
+            "the model has assigned actions, which other splits would make wrong: remove them first, "
+            "with tree.assign(None) or arbor assign --remove, and assign them again afterwards"
+        )
     table = scoring_table(X, tree.inputs)
     inputs = with_new_levels(X, table)
     if inputs == tree.inputs:

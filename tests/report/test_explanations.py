@@ -92,7 +92,7 @@ def test_node_and_rule_tables(loans):
     assert loans.rule_table().rule.tolist() == list(map(str, loans.rules()))
     assert loans.rule_table("polars", exact=True)["rule"][0] == "score < 681 or missing"
     assert loans.pruned([0]).node_table("pyarrow").num_rows == 1
-    assert make_tree(INPUTS, (4, 2.5), AMOUNT).rule_table().iloc[0].tolist() == [0, "all rows", 4, 4, 2.5, 2.5]
+    assert make_tree(INPUTS, (4, 2.5), AMOUNT).rule_table().iloc[0, :6].tolist() == [0, "all rows", 4, 4, 2.5, 2.5]
 
 
 def test_classes_that_print_alike_get_columns_of_their_own():
