@@ -137,7 +137,7 @@ class Tree(Model):
         """The "best" subtree of `full`, the "largest", or the best of those with at most a number of leaves."""
         selected = self.sequence.select(subtree)
         if self.record is None or np.array_equal(selected.nodes.ids, self.nodes.ids):
-            return selected
+            return selected if selected.record is self.record else selected.replace(record=self.record)
         return selected.replace(record=with_step(self.record, f"tree.subtree({encoded(subtree)!r})"))
 
     def assess(

@@ -28,7 +28,14 @@ _ROLES = {"target": "target", "sample_weight": "weight", "exposure": "exposure",
 
 def finish(tree: Tree, args: Namespace, console: Console, **facts: Any) -> None:
     console.say("")
-    conclude(tree.replace(source=source_of(args)), args.output, console, FITTED_LEAVES, **facts)
+    conclude(as_told(tree, args), args.output, console, FITTED_LEAVES, **facts)
+
+
+def as_told(tree: Tree, args: Namespace) -> Tree:
+    """The tree with what the command line says about its file and its columns."""
+    names = [described.name for described in tree.inputs] + [tree.target.name]
+    labels = {resolve(name, names): text for name, text in vars(args).get("column_label", ())}
+    return tree.with_labels(labels).replace(source=source_of(args))
 
 
 def read_to_fit(args: Namespace, console: Console) -> tuple[Dataset, dict[str, str]]:
@@ -58,6 +65,8 @@ def assign_roles(args: Namespace, data: Dataset) -> tuple[Dataset, dict[str, str
             f"--date-format {args.date_format!r} fits no column: correct it or leave it out. Text that the file "
             "stores as such, or with few dates among it, also needs --type COLUMN=date"
         )
+    for name, _ in vars(args).get("column_label", ()):  # a slip should not wait for the end of the fit
+        data.name(name)
     roles = {data.name(name): _ROLES[option] for option, name in given(args, list(_ROLES)).items()}
     # A column that the user chose, or gave a part, is used even if it looks like an identifier.
     return data.keeping([*roles, *vars(args).get("inputs", ())]), roles

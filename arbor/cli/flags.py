@@ -57,6 +57,7 @@ COLUMNS = (
     Flag("inputs", "A,B,...", "split on these columns only", items),
     Flag("ignore", "A,B,...", "leave these columns out", items),
     *WEIGHTS,
+    Flag("column_label", "COLUMN=TEXT", "what an input or the target means, for reports", pair),
     _declared(options.TargetOptions)["target_order"],
     _declared(options.TableOptions)["special_codes"],
 )

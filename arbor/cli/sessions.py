@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..base.declarations import declarations
 from ..base.outputs import refuse_several
-from ..base.schema import Source, Target
+from ..base.schema import Target
 from ..datafiles.read import resolve
 from ..growth.options import Options, SelectionOptions
 from ..modelfile.read import from_json
@@ -17,9 +17,9 @@ from ..tree import Tree, load
 from . import flags, settings
 from .console import Console
 from .data import Labelled, column, given, naming, read_for_inputs, read_labelled
-from .fitting import encoded_target, inputs_of, read_to_fit
+from .fitting import as_told, encoded_target, inputs_of, read_to_fit
 from .parser import parse
-from .source import as_fitted, source_of
+from .source import as_fitted
 
 # The flags that say what a model has already settled.
 _SETTLED = ("inputs", "ignore", "types", "target_order", "special_codes")
@@ -32,9 +32,9 @@ class Opened(NamedTuple):
 
 
 class _FileSession(Session):
-    def record_source(self, source: Source) -> None:
+    def note(self, args: Namespace) -> None:
         """Before any step, so that the model carries it however it leaves the editor."""
-        self._commit(tree=self.tree.replace(source=source))
+        self._commit(tree=as_told(self.tree, args))
 
 
 def open_session(words: Sequence[str], folder: str = "", saved: str | None = None) -> Opened:
@@ -87,7 +87,7 @@ def opened(args: Namespace, console: Console, earlier: Tree | None) -> Opened:
         else:
             start = start.replace(target=settings.with_given_event(args, start.target))
             session = _FileSession.resume(start, rows.X, rows.y, **options)
-    session.record_source(source_of(args))
+    session.note(args)
     return Opened(session, _assess(session, args, console))
 
 

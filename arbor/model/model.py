@@ -268,15 +268,19 @@ class Model:
         if len(nodes.ids) == self.n_nodes:
             return self.replace(note=note or self.note)
         actions = self.actions and self.actions.pruned(self.nodes, nodes)
-        return self.replace(nodes=nodes, full_nodes=self.full_nodes or self.nodes, note=note, actions=actions)
+        full, record = self.full_nodes or self.nodes, self.record
+        if record is not None:
+            ids = np.intersect1d(nodes.leaf_ids, full.ids[full.is_split]).tolist()
+            record = with_step(record, f"tree.full.pruned([tree.full.node(id).position for id in {ids}])")
+        return self.replace(nodes=nodes, full_nodes=full, note=note, actions=actions, record=record)
 
     def folded(self, leaves: Any) -> Self:
         """Like `pruned`, but only to be shown: a new leaf may hide several actions."""
         if self.actions is None:
-            return self.pruned(leaves)
+            return self.replace(record=None).pruned(leaves).replace(record=self.record)
         shown = zip(self.nodes.ids.tolist(), self.node_predictions.tolist(), strict=True)
         actions = Actions({id: action for id, action in shown if action is not None}, is_folded=True)
-        return self.replace(actions=None).pruned(leaves).replace(actions=actions)
+        return self.replace(actions=None).folded(leaves).replace(actions=actions)
 
     def predict_estimate(self, X: Any, rows: Any = None) -> Any:
         """What `predict` gives without the actions: each row's mean, rate, quantile, class or decision."""

@@ -106,9 +106,9 @@ def outline(tree: Model, hidden: Mapping[int, int], first_id: int = 0) -> str:
 
 def node_figures(tree: Model) -> list[str]:
     """The size and the prediction of each node, by position."""
-    predictions = _predictions(tree)
+    predictions, noun = _predictions(tree), "exposure" if tree.target.has_exposure else "weight"
     return [
-        count_text(rows, "row") + ("" if math.isclose(rows, weight) else f" of weight {weight:,.6g}") + f", {predicted}"
+        count_text(rows, "row") + ("" if math.isclose(rows, weight) else f" of {noun} {weight:,.6g}") + f", {predicted}"
         for (rows, weight), predicted in zip(tree.nodes.summaries[:, [ROWS, WEIGHT]].tolist(), predictions, strict=True)
     ]
 

@@ -98,7 +98,7 @@ def with_levels_of(tree: Tree, X: Any) -> tuple[Tree, Table]:
 
     full = pack_nodes(inputs, list(map(repacked, unpack_nodes(tree.inputs, tree.full.nodes))))
     whole = tree.full.replace(inputs=inputs, nodes=full)
-    return whole.pruned(np.isin(full.ids, tree.nodes.leaf_ids), note=tree.note), scoring_table(X, inputs)
+    return whole.folded(np.isin(full.ids, tree.nodes.leaf_ids)).replace(note=tree.note), scoring_table(X, inputs)
 
 
 def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any, changes: dict[str, Any]) -> Training:

@@ -18,6 +18,7 @@ import arbor
 from arbor import Session, TreeClassifier, TreeRegressor
 from arbor._engine.core.columns import Columns
 from arbor._engine.core.fingerprint import hash_rows
+from arbor.cli import main
 from arbor.datafiles.read import read_table
 from arbor.model.fingerprint import target_columns
 from arbor.table.columns import training_table
@@ -158,9 +159,29 @@ def test_labels_can_be_set_and_move_no_row():
 
 @pytest.mark.parametrize("criterion", ["tweedie", "quantile"])
 def test_options_given_as_numpy_scalars_can_be_saved(criterion, tmp_path):
-    own = {"power": np.float32(1.5), "shrinkage": np.int64(3)} if criterion == "tweedie" else {"quantile": np.float32(0.5)}
-    sizes = {"max_depth": np.int64(2), "min_samples_leaf": np.int64(9), "max_leaf_nodes": np.int32(4), "cv": np.int64(3)}
+    own = (
+        {"power": np.float32(1.5), "shrinkage": np.int64(3)}
+        if criterion == "tweedie"
+        else {"quantile": np.float32(0.5)}
+    )
+    sizes = {
+        "max_depth": np.int64(2),
+        "min_samples_leaf": np.int64(9),
+        "max_leaf_nodes": np.int32(4),
+        "cv": np.int64(3),
+    }
     measure = arbor.Measure("lift", proportion=np.float32(0.5), priors=np.False_)
     tree = TreeRegressor(criterion=criterion, measure=measure, **own, **sizes).fit(X, RISK.abs()).tree_
     tree.save(tmp_path / "model.json")
     assert arbor.load(tmp_path / "model.json") == tree
+
+
+def test_the_command_records_labels_and_pruning_by_hand(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X.assign(y=Y).to_csv("loans.csv", index=False)
+    assert main(["fit", "loans.csv", "-t", "y", "--column-label", "age=Age, in years", "-o", "model.json"]) == 0
+    assert main(["prune", "model.json", "--nodes", "1", "-o", "small.json"]) == 0
+    tree, small = arbor.load("model.json"), arbor.load("small.json")
+    assert small.inputs[1].label == "Age, in years" and not tree.record.steps
+    [step] = small.record.steps
+    assert eval(step) == small != tree

@@ -65,7 +65,7 @@ class TreeData:
         """Those of these nodes, their ancestors and the siblings of both."""
         is_cut = np.ones(self.tree.n_nodes, bool)
         is_cut[self.tree.nodes.ancestors(map(self.tree.position_of, ids))] = False
-        paths = self.tree.pruned(is_cut)
+        paths = self.tree.folded(is_cut)
         return {int(paths.nodes.ids[position]): (last, path) for position, last, path in descend(paths)}
 
     def _scores(self) -> list[list[str]]:
