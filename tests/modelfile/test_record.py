@@ -184,4 +184,4 @@ def test_the_command_records_labels_and_pruning_by_hand(tmp_path, monkeypatch):
     tree, small = arbor.load("model.json"), arbor.load("small.json")
     assert small.inputs[1].label == "Age, in years" and not tree.record.steps
     [step] = small.record.steps
-    assert eval(step) == small != tree
+    assert eval(step, {"tree": tree}) == small != tree
