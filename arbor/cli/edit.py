@@ -26,7 +26,7 @@ def run(args: Namespace, console: Console) -> None:
     version = version_of(args.output) if args.output else None
     earlier = load(args.output) if version else None
     session = opened(args, console, earlier).session
-    session.script_opening = opening_text(args, earlier)
+    session.open_script_with(opening_text(args, earlier))
     autosave = Autosave(session, args.output, version) if args.output else None
     if earlier is not None:
         console.warn(f"going on from {args.output}, which each step replaces. To start anew, give -o another name")

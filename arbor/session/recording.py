@@ -54,10 +54,9 @@ class Recording:
     def _start(self, state: State, opening: Opening) -> None:
         #: Held during each step, so that threads take turns.
         self.mutex = threading.RLock()
-        #: If set, the source with which `script` begins: it makes `session` and, if there are such rows, `validation`.
-        self.script_opening: str | None = None
         self._history, self._opening = History(state, way_to), opening
         self._first_id = self._next_id = int(state.tree.full.nodes.ids.max()) + 1
+        self._n_in_opening = 0
         self._observers: list[Callable[[], Any]] = []
         self._is_in_step, self._depth = False, 0
 
@@ -89,10 +88,13 @@ class Recording:
     def can_redo(self) -> bool:
         return self._history.can_redo
 
-    def script(self, opening: str | None = None) -> str:
+    def script(self) -> str:
         """The Python that repeats the steps, and gives the same tree with the same ids."""
-        opening = opening or self.script_opening
-        return script_of(Opening(opening) if opening else self._opening, self.steps, has_validation=bool(opening))
+        return script_of(self._opening, self.steps[self._n_in_opening :])
+
+    def open_script_with(self, source: str) -> None:
+        """Have `script` begin with other lines, which make `session` as it is now. It must have no step to undo."""
+        self._opening, self._n_in_opening = Opening(source), len(self.steps)
 
     def run(self, step: Step, validation: Mapping[str, Any] | None = None) -> Any:
         """Carry out one of the `steps` of a session. `validation` has the rows for an `assess` that was given some."""

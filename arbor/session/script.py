@@ -37,8 +37,7 @@ def opening_of(call: str, arguments: Mapping[str, Any]) -> Opening:
     return Opening(f"{comment}session = arbor.{call}({', '.join(parts)})", frozenset(modules))
 
 
-def script_of(opening: Opening, steps: Sequence[Step], *, has_validation: bool) -> str:
-    """`has_validation` says that the opening sets that variable."""
+def script_of(opening: Opening, steps: Sequence[Step]) -> str:
     modules = opening.modules.union(*[modules_of(step.arguments) for step in steps]) - {"arbor"}
     lines = [*[f"import {module}" for module in sorted(modules)], *[""] * bool(modules), "import arbor", ""]
     lines.append(opening.source.rstrip("\n"))
@@ -46,7 +45,7 @@ def script_of(opening: Opening, steps: Sequence[Step], *, has_validation: bool) 
     for step in steps:
         n_sets += VALIDATION in step.arguments
         rows_name = VALIDATION if n_sets < 2 else f"{VALIDATION}_{n_sets}"
-        if VALIDATION in step.arguments and not (has_validation and n_sets == 1):
+        if VALIDATION in step.arguments:
             lines.append(f"# Set {rows_name} to the rows that this was given, as dict(X=..., y=...).")
         if step.next_id is not None:
             lines.append(f"session.next_id = {step.next_id}  # undone steps had the ids before it")

@@ -134,7 +134,7 @@ def test_the_widget_and_python_stay_in_step(notebook, tmp_path):
     grow(editor)
     shows_leaves(editor, 2)
     run_cell(notebook, 1)
-    assert (tmp_path / "clicked.json").read_bytes() == to_json(twin.train(0, max_new_depth=1).tree)
+    assert (tmp_path / "clicked.json").read_bytes() == to_json(twin.train([0], max_new_depth=1).tree)
     shows_leaves(editor, 4)
     run_cell(notebook, 2)
     twin.split(twin.leaves[0], "body_mass_g", cuts=[3500, 4000])
