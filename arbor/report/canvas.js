@@ -1,6 +1,7 @@
 // The tree on the page: folding, zoom and selection. Nodes are positions in the arrays of the full tree.
 
 const MAX_SCALE = 2.5;
+const TAP_SLACK = 12; // the pixels that a finger may slip in a tap
 const READABLE_SCALE = 0.76;
 const DETAILED_SCALE = 0.3; // below this, the tree is a map, and a card only a patch of colour
 
@@ -155,6 +156,16 @@ class Canvas {
     this.draw();
   }
 
+  /** Zoom about the selected node, and keep it in view. */
+  zoomOnSelected(factor) {
+    if (!this.y.has(this.selected)) return this.zoom(factor);
+    const { x, y, scale } = this.view;
+    const across = (this.x(this.selected) + this.sizes.width / 2 - x) * this.scaleAcross();
+    this.zoom(factor, across, (this.y.get(this.selected) - y) * scale);
+    this.bringIntoView(this.selected);
+    this.draw();
+  }
+
   /** Only what is in view goes into the document, so a large tree moves as quickly as a small one. */
   draw() {
     const [across, down] = this.reach();
@@ -228,31 +239,53 @@ class Canvas {
 
   listen() {
     const svg = this.svg;
+    const fingers = new Map();
     let press = null;
     svg.onpointerdown = (event) => {
       if (event.button) return;
       const target = event.target.closest("[data-fold], [data-node]")?.dataset ?? {};
-      press = { x: event.clientX, y: event.clientY, view: this.view, target };
+      fingers.set(event.pointerId, this.pointer(event));
+      press = fingers.size > 1 ? null : { x: event.clientX, y: event.clientY, view: this.view, target };
       svg.setPointerCapture(event.pointerId);
     };
     svg.onpointermove = (event) => {
+      if (fingers.size === 2 && fingers.has(event.pointerId)) {
+        const before = [...fingers.values()];
+        return this.pinch(before, [...fingers.set(event.pointerId, this.pointer(event)).values()]);
+      }
       if (!press) return;
       const [across, down, { x, y, scale }] = [event.clientX - press.x, event.clientY - press.y, press.view];
-      if (press.target && Math.hypot(across, down) < 4) return;
+      const isTouch = event.pointerType === "touch";
+      if (press.target && (isTouch ? Math.abs(across) < TAP_SLACK : Math.hypot(across, down) < 4)) return;
       press.target = null; // it is a drag, not a click
       this.view = { x: x - across / this.scaleAcross(), y: y - down / scale, scale };
       this.draw();
     };
+    // One finger scrolls the page, and two belong to the tree.
+    svg.addEventListener("touchstart", (event) => event.touches.length > 1 && event.preventDefault(), { passive: false });
     svg.onpointerup = (event) => {
       if (!press?.target) return;
       const { fold, node } = press.target;
       if (this.isMap()) this.reveal(this.nearest(...this.pointer(event)));
       else if (fold) this.toggle(Number(fold));
       else if (node) this.select(Number(node));
+      if (node && event.pointerType === "touch") this.onTap?.();
     };
-    svg.onlostpointercapture = () => (press = null);
+    svg.onlostpointercapture = (event) => {
+      fingers.delete(event.pointerId);
+      press = null;
+    };
     svg.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     svg.onkeydown = (event) => this.onKey(event);
+  }
+
+  /** What lay between two fingers follows them. */
+  pinch(before, after) {
+    const measure = ([[x0, y0], [x1, y1]]) => [Math.hypot(x1 - x0, y1 - y0) || 1, (x0 + x1) / 2, (y0 + y1) / 2];
+    const [[span0, x0, y0], [span, x, y]] = [measure(before), measure(after)];
+    this.view.x -= (x - x0) / this.scaleAcross();
+    this.view.y -= (y - y0) / this.view.scale;
+    this.zoom(span / span0, x, y);
   }
 
   onWheel(event) {
@@ -271,8 +304,8 @@ class Canvas {
       ArrowUp: go(column[column.indexOf(node) - 1]),
       ArrowDown: go(column[column.indexOf(node) + 1]),
       Enter: () => (this.y.has(node) ? this.toggle(node) : this.reveal(node)),
-      "+": () => this.zoom(1.4),
-      "-": () => this.zoom(1 / 1.4),
+      "+": () => this.zoomOnSelected(1.4),
+      "-": () => this.zoomOnSelected(1 / 1.4),
     }[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();

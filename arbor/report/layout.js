@@ -28,7 +28,7 @@ function centres(order, childrenOf, heights, gap) {
     outline.spans.push([-heights[node] / 2 - outline.shift, heights[node] / 2 - outline.shift]);
     outlines.set(node, outline);
   }
-  offsets.set(0, 0);
+  offsets.set(order[0], 0);
   for (const node of order) for (const child of childrenOf(node)) offsets.set(child, offsets.get(child) + offsets.get(node));
   return offsets;
 }

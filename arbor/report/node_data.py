@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from ..base.figures import Figures, ratio
+from ..base.text import label_text, printable
 from ..model.conditions import Condition
 from ..model.model import Model
-from ..model.nodes import ROWS, WEIGHT
-from ..model.printing import MAX_LEVELS_SHOWN, prediction_text
+from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT
+from ..model.printing import prediction_text
 from ..model.views import descend
 from ..pruning.assessment import recorded
+from ..pruning.intervals import CONFIDENCE, node_intervals
+from ..pruning.kinds import kind_of
 from .cards import Cards
+from .panels import capital
 from .rivals import Rivals
 from .samples import Sample
-from .style import Style, amount
+from .style import amount, rounded
 from .svg import markup
 
 MAX_LEVELS_IN_FULL = 500
-MAX_CLASSES_LISTED = 6
 
 
 class _Observed:
@@ -26,9 +30,16 @@ class _Observed:
 
     def __init__(self, tree: Model, sample: Sample) -> None:
         assessment = recorded(tree, sample.assessment.full_summaries)
-        keys = [f"rate_{label}" for label in tree.target.classes] or ["mean"]
-        self.values = np.column_stack([assessment.nodes[key] for key in keys]).tolist()
-        self.rows, self.weights = assessment.summaries[:, [ROWS, WEIGHT]].T.tolist()
+        summaries, weights = assessment.summaries, assessment.summaries[:, [WEIGHT]]
+        totals = summaries[:, CLASSES:] if tree.target.classes else weights * summaries[:, [MEAN]]
+        self.values = ratio(totals, weights).tolist()
+        self.rows, self.weights = summaries[:, [ROWS, WEIGHT]].T.tolist()
+        self.totals, self.expected = totals[:, 0].tolist(), (weights[:, 0] * tree.nodes.values[:, 0]).tolist()
+        self.against_expected = ratio(totals[:, 0], np.array(self.expected)).tolist()
+        # An interval may pool the spread of the leaves, so the fitted tree's nodes get that tree's own.
+        limits, fitted = np.array(node_intervals(tree, summaries)), sample.assessment
+        limits[:, np.isin(tree.nodes.ids, fitted.tree.nodes.ids)] = node_intervals(fitted.tree, fitted.summaries)
+        self.low, self.high = limits.tolist()
 
 
 def skeleton(tree: Model, cards: Cards) -> dict[str, Any]:
@@ -46,9 +57,10 @@ def skeleton(tree: Model, cards: Cards) -> dict[str, Any]:
 
 
 class NodeData:
-    def __init__(self, tree: Model, cards: Cards, samples: list[Sample]) -> None:
+    def __init__(self, tree: Model, cards: Cards, samples: list[Sample], stats: Figures) -> None:
+        self.kind, self.stats = kind_of(tree), {printable(name): _stat_cells(own) for name, own in stats.items()}
         self.tree, self.cards, self.style, self.samples = tree, cards, cards.style, samples
-        self.rivals = Rivals(tree, "\n")
+        self.rivals = Rivals(tree, "\n", MAX_LEVELS_IN_FULL)
         self.observed = [_Observed(tree, sample) for sample in samples]
         self.is_weighted = any(not np.allclose(one.rows, one.weights) for one in self.observed)
         self.predictions = tree.node_predictions.tolist()
@@ -57,7 +69,7 @@ class NodeData:
         tree, positions = self.tree, range(self.tree.n_nodes)
         links, conditions = tree.nodes.links, {position: condition for position, condition, _ in descend(tree)}
         cards = [self.cards.card(position, conditions[position]) for position in positions]
-        tests, full_tests, bracketed = zip(*[self._tests(conditions[position]) for position in positions], strict=True)
+        tests, bracketed = zip(*[self._tests(conditions[position]) for position in positions], strict=True)
         split_inputs = np.zeros(tree.n_nodes, int)
         parents = links["parent"][1:]
         split_inputs[1:] = tree.nodes.rules["input"].take(links["first_rule"].take(parents))
@@ -67,7 +79,6 @@ class NodeData:
             "card": [markup(card.shapes) for card in cards],
             "input": split_inputs.tolist(),
             "test": tests,
-            "fullTest": full_tests,
             "needsBrackets": bracketed,
             "outcome": list(map(self._outcome, positions)),
             "figures": list(map(self._figures, positions)),
@@ -79,8 +90,16 @@ class NodeData:
         style = self.style
         by_likeliest = bool(style.names) and style.event is None
         header = ["Node", "Estimate" if style.event is None else f"Estimate of {style.long_names[style.event]}"]
+        is_actuarial, has_actions = self.kind.is_actuarial, self.tree.decides
+        header += ["Action"] * has_actions
         for sample in self.samples:
-            header += [f"{sample.name} rows", f"{sample.name} {'rate' if style.names else style.observed_noun}"]
+            sizes = [self.kind.weight, self.kind.total] if is_actuarial else ["rows"]
+            header += [f"{sample.name} {noun}" for noun in (*sizes, "rate" if style.names else style.observed_noun)]
+        header += [
+            f"{self.samples[-1].name} {CONFIDENCE:.0%} interval",
+            *["Actual / expected"] * is_actuarial,
+            *self.stats,
+        ]
         keys, cells = [], []
         for position, (id, values) in enumerate(zip(self.cards.ids, self.cards.values, strict=True)):
             k = style.column(values)
@@ -88,27 +107,41 @@ class NodeData:
                 [id, values[k]],
                 [str(id), style.estimate(values) if by_likeliest else style.number(values[k])],
             )
+            more: list[tuple[Any, str]] = []
+            if has_actions:
+                more.append((action := label_text(self.predictions[position]), action))
             for one in self.observed:
-                rows, value = one.rows[position], one.values[position][k]
-                numbers += [rows, None if math.isnan(value) else value]
-                texts += [amount(rows), style.number(value)]
+                sizes = [one.weights, one.totals] if is_actuarial else [one.rows]
+                more += [(size[position], amount(size[position])) for size in sizes]
+                more.append((one.values[position][k], style.number(one.values[position][k])))
+            last = self.observed[-1]
+            more.append((last.low[position][k], self._interval(last, position, k)))
+            if is_actuarial:
+                more.append((last.against_expected[position], rounded(last.against_expected[position], 3)))
+            more += [column[position] for column in self.stats.values()]
+            numbers += [None if isinstance(key, float) and not math.isfinite(key) else key for key, _ in more]
+            texts += [text for _, text in more]
             keys.append(numbers)
             cells.append(texts)
         return {
             "header": header,
             "keys": keys,
             "cells": cells,
-            "sortedBy": 2 if by_likeliest else 1,
+            "sortedBy": 2 + has_actions if by_likeliest else 1,
+            "note": "Columns after the interval are of the same rows. " * bool(is_actuarial or self.stats)
+            + "The conditions describe what training held. The exact rules also place fractions, gaps and new levels.",
         }
 
-    def _tests(self, condition: Condition | None) -> tuple[str, str | None, int]:
-        """The short text, the full one if it differs, and whether it needs brackets beside others."""
+    def _interval(self, one: _Observed, position: int, k: int) -> str:
+        low, high = one.low[position][k], one.high[position][k]
+        return "" if math.isnan(low + high) else f"{self.style.number(low)} to {self.style.number(high)}"
+
+    def _tests(self, condition: Condition | None) -> tuple[str, int]:
+        """The text, and whether it needs brackets beside others."""
         if condition is None:
-            return "", None, False
-        text = condition.text(MAX_LEVELS_SHOWN)
-        is_whole = len(condition.input.levels) <= MAX_LEVELS_SHOWN
-        needs_brackets = " or " in text and condition.text(MAX_LEVELS_SHOWN, bracketed=True) != text
-        return text, None if is_whole else condition.text(MAX_LEVELS_IN_FULL), int(needs_brackets)
+            return "", False
+        text = condition.text(MAX_LEVELS_IN_FULL)
+        return text, int(" or " in text and condition.text(MAX_LEVELS_IN_FULL, bracketed=True) != text)
 
     def _outcome(self, position: int) -> str:
         style, values = self.style, self.cards.values[position]
@@ -124,15 +157,23 @@ class NodeData:
             ["Rows", *[amount(one.rows[position]) for one in observed]],
             ["Share of rows", *[f"{one.rows[position] / (one.rows[0] or 1):.1%}" for one in observed]],
         ]
-        if self.is_weighted:
-            table.append([style.weight_noun.capitalize(), *[amount(one.weights[position]) for one in observed]])
-        for k in _listed_columns(style, self.cards.values[position]):
+        if self.is_weighted or self.kind.is_actuarial:
+            table.append([capital(self.kind.weight), *[amount(one.weights[position]) for one in observed]])
+        if self.kind.is_actuarial:
+            table.append([capital(self.kind.total), *[amount(one.totals[position]) for one in observed]])
+            table.append(["Expected at this estimate", *[amount(one.expected[position]) for one in observed]])
+        values = self.cards.values[position]
+        for k in sorted(range(len(values)), key=lambda k: (k != style.event, -values[k])):
             name = style.long_names[k] if style.names else style.observed_noun.capitalize()
             table.append([name, *[style.number(one.values[position][k]) for one in observed]])
-        return table
+            if k == style.column(values):
+                table.append([f"{CONFIDENCE:.0%} interval", *[self._interval(one, position, k) for one in observed]])
+        return table + [[name, *[""] * len(observed[1:]), own[position][1]] for name, own in self.stats.items()]
 
 
-def _listed_columns(style: Style, values: list[float]) -> Any:
-    if len(values) <= MAX_CLASSES_LISTED:
-        return range(len(values))
-    return sorted(range(len(values)), key=lambda k: (k != style.event, -values[k]))[:MAX_CLASSES_LISTED]
+def _stat_cells(column: Any) -> list[tuple[Any, str]]:
+    """What each figure sorts by, and its text."""
+    if column.dtype.kind == "f":
+        return [(figure, amount(figure)) for figure in column.tolist()]
+    texts = ["" if figure is None else printable(str(figure)) for figure in column.tolist()]
+    return [(text or None, text) for text in texts]

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -11,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from ..base.figures import Figures
 from ..base.files import write_bytes
 from ..base.outputs import refuse_several
 from ..base.schema import Label
 from ..base.text import count_text, printable
 from ..model.model import Model
 from ..model.printing import event_text, growth_text, note_text
-from ..pruning.assessment import assess
+from ..pruning.assessment import Assessment, assess, recorded
+from ..pruning.column_stats import Stats, column_stats
 from ..pruning.held_out import held_out
 from ..pruning.sequence import SubtreeSequence, sequence_of
 from . import panels
@@ -25,14 +28,17 @@ from .cards import WIDTH, Cards
 from .drawing import COLUMN, THICKEST_LINK
 from .layout import GAP
 from .node_data import NodeData
+from .plain_words import in_plain_words
 from .rivals import SURROGATE_HEADER
 from .samples import Sample, samples_of
+from .sign_off import sign_off
 from .style import Style
+from .subtree_views import offered_classes, stops, view
 
 # The slider reaches subtrees of this size, or of the tree's own. A small tree pruned from a vast one gets a small file.
 MAX_EXPLORED_LEAVES = 2000
 SIZES = {"width": WIDTH, "column": COLUMN, "gap": GAP, "thickest": THICKEST_LINK}
-SCRIPTS = ("elements.js", "charts.js", "layout.js", "canvas.js", "page.js")
+SCRIPTS = ("elements.js", "charts.js", "layout.js", "canvas.js", "printing.js", "takeaway.js", "page.js")
 
 
 def write_report(tree: Model, path: str | os.PathLike[str], X: Any = None, y: Any = None, **options: Any) -> None:
@@ -50,15 +56,31 @@ def report_html(
     label: str | None = None,
     event: Label | None = None,
     priors: bool = False,
+    stats: Stats | None = None,
 ) -> str:
     refuse_several(tree.target, "the report")
     if any(part is not None for part in (X, y, sample_weight, exposure)) and (X is None or y is None):
         raise ValueError("a report on other rows needs both X and y: give both, or neither")
-    given = None if X is None else assess(tree, held_out(X, y, sample_weight, exposure, tree.target, tree.criterion))
+    if stats and X is None:
+        raise ValueError("stats needs the rows that it is about: give X and y")
+    rows = None if X is None else held_out(X, y, sample_weight, exposure, tree.target, tree.criterion)
+    given = None if rows is None else assess(tree, rows)
     samples, notice = samples_of(tree, given, label)
     samples = [sample._replace(assessment=sample.assessment.with_priors(priors)) for sample in samples]
+
+    def samples_in(subtree: Model) -> list[Sample]:
+        found: list[Assessment] = [recorded(subtree, sample.assessment.full_summaries) for sample in samples]
+        if rows is not None and subtree.nodes.distributes:  # a shared row is scored as one
+            found[-1] = assess(subtree, rows)
+        return [one._replace(assessment=own.with_priors(priors)) for one, own in zip(samples, found, strict=True)]
+
+    def stats_in(explored: Model) -> Figures:
+        table = column_stats(explored, X, stats, sample_weight) if stats else {}
+        return Figures({name: column for name, column in table.items() if name not in ("rows", "weight")})
+
     script = "\n".join(map(asset, SCRIPTS))
-    data = json.dumps(_data(tree, samples, notice, event), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    content = _data(tree, samples, notice, event, samples_in, stats_in)
+    data = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return Template(asset("page.html")).substitute(
         title=escape(f"Decision tree for {printable(tree.target.name)}" if title is None else printable(title)),
         subtitle=escape(_subtitle(tree, event)),
@@ -79,13 +101,13 @@ def _subtitle(tree: Model, event: Label | None) -> str:
     kind = count_text(len(classes), "class", "classes") if classes else "a number"
     pruned = "" if tree.full_nodes is None else f", pruned from {tree.full.n_leaves:,} leaves"
     subject = f"{printable(tree.target.name)} ({kind}{event_text(tree, event)})"
-    return f"Predicts {subject}. Depth {tree.depth:,}{pruned}. {growth_text(tree)}."
+    return f"Predicts {subject}. Fitted to depth {tree.depth:,}{pruned}. {growth_text(tree)}."
 
 
 def _note(tree: Model) -> str:
     if not tree.note:
         return ""
-    return "The tree is only a root: " * (tree.n_leaves == 1) + note_text(tree).removesuffix(".") + "."
+    return "The tree is only a root: " * (tree.n_leaves == 1) + in_plain_words(note_text(tree)).removesuffix(".") + "."
 
 
 def _weighting(tree: Model, priors: bool) -> str:
@@ -96,18 +118,34 @@ def _weighting(tree: Model, priors: bool) -> str:
     return f"{weighted} reflect the priors or class weights of the fit. {observed} are those of the rows as observed."
 
 
-def _data(tree: Model, samples: list[Sample], notice: str, event: Label | None) -> dict[str, Any]:
+def _data(
+    tree: Model,
+    samples: list[Sample],
+    notice: str,
+    event: Label | None,
+    samples_in: Callable[[Model], list[Sample]],
+    stats_in: Callable[[Model], Figures],
+) -> dict[str, Any]:
     style = Style(tree, event)
     most = max(MAX_EXPLORED_LEAVES, tree.n_leaves)
     sequence = sequence_of(tree).up_to(most)
     n_places = int(sequence.leaves.searchsorted(most, "right"))
-    switches = _switches(sequence, n_places)
+    chart = panels.sequence_chart(sequence, n_places, samples)
+    # Actions were given to the leaves of one tree, and say nothing of another.
+    can_slide = tree.actions is None and bool(chart["curves"])
+    chart["caption"] += " The size is fixed, since the leaves have actions." * (tree.actions is not None)
+    views = {chart["place"]: view(tree, style, samples, panels.cross_validated(sequence, chart["place"]))}
+    for place in stops(sequence, n_places) if can_slide else []:
+        if place not in views:
+            subtree = sequence.at(place)
+            views[place] = view(subtree, style, samples_in(subtree), panels.cross_validated(sequence, place))
+    switches = _switches(sequence, n_places * can_slide)
     is_split = np.isin(tree.full.nodes.ids, tree.nodes.ids[tree.nodes.is_split])
     explored = tree.full.folded(~is_split & np.array([not places for places in switches]))
     kept = np.flatnonzero(np.isin(tree.full.nodes.ids, explored.nodes.ids))
 
     cards = Cards(explored, style, tree)
-    nodes = NodeData(explored, cards, samples)
+    nodes = NodeData(explored, cards, samples, stats_in(explored))
     columns = nodes.columns() | {
         "isSplit": is_split[kept].astype(int).tolist(),
         "switches": [switches[i] for i in kept],
@@ -117,16 +155,16 @@ def _data(tree: Model, samples: list[Sample], notice: str, event: Label | None) 
         "nodes": columns,
         "samples": [sample.name for sample in samples],
         "splitHeader": nodes.rivals.header,
-        "splitNote": nodes.rivals.note,
+        "splitNote": nodes.rivals.note and "The fit recorded no runners-up.",
         "surrogateHeader": SURROGATE_HEADER,
         "key": cards.key(),
         "notice": " ".join(filter(None, [_note(tree), _weighting(tree, samples[0].assessment.priors), notice])),
         "leafTable": nodes.leaf_table(),
-        "headline": panels.headline_figures(tree, style, samples),
-        "sequence": panels.sequence_chart(sequence, n_places, samples),
-        "gains": panels.gains_chart(tree, style, samples),
-        "importance": panels.importance_chart(tree, samples),
-        "tables": panels.tables(tree, style, samples),
+        "sequence": chart,
+        "views": views,
+        "classes": [style.long_names[k] for k in offered_classes(tree, style)],
+        "labels": [printable(described.label) if described.label else "" for described in tree.inputs],
+        "signOff": sign_off(tree),
     }
 
 

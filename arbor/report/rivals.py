@@ -15,7 +15,8 @@ SURROGATE_HEADER = ("Rule", "Agreement")
 class Rivals:
     """`separator` goes between the branches of a rule."""
 
-    def __init__(self, tree: Model, separator: str) -> None:
+    def __init__(self, tree: Model, separator: str, max_levels: int = MAX_LEVELS) -> None:
+        self.max_levels = max_levels
         self.tree, self.separator, nodes = tree, separator, tree.nodes
         self.ids = nodes.ids.tolist()
         primary = nodes.primary_rules
@@ -40,7 +41,10 @@ class Rivals:
             ]
             for rule in (primary, *others[n_surrogates:])
         ]
-        surrogates = [[self._surrogate_text(rule, children), f"{rule.worth:.1%}"] for rule in others[:n_surrogates]]
+        surrogates = [
+            [surrogate_text(rule, children, self.separator, self.max_levels), f"{rule.worth:.1%}"]
+            for rule in others[:n_surrogates]
+        ]
         return ranked, surrogates, self._fallback(primary, children, n_surrogates > 0)
 
     def _text(self, rule: Rule, places_gaps: bool) -> str:
@@ -48,14 +52,7 @@ class Rivals:
         conditions = branch_conditions(rule)[: 1 if rule.n_branches == 2 else None]
         if not places_gaps:
             conditions = [own.without_gaps() if _has_values(own) else own for own in conditions]
-        return self.separator.join([condition.text(MAX_LEVELS) for condition in conditions])
-
-    def _surrogate_text(self, rule: Rule, children: list[int]) -> str:
-        return self.separator.join(
-            f"{condition.without_gaps().text(MAX_LEVELS)} to node {child}"
-            for condition, child in zip(branch_conditions(rule), children, strict=False)
-            if _has_values(condition)
-        )
+        return self.separator.join([condition.text(self.max_levels) for condition in conditions])
 
     def _fallback(self, rule: Rule, children: list[int], has_surrogates: bool) -> str:
         def goes(branch: Branch) -> str:
@@ -65,6 +62,15 @@ class Rivals:
         if rule.groups:
             text += f" A new level {'is an error' if self.tree.refuse_unseen else goes(rule.unseen)}."
         return text
+
+
+def surrogate_text(rule: Rule, children: list[int], separator: str, max_levels: int | None, exact: bool = False) -> str:
+    conditions = [own.with_fractions() if exact else own for own in branch_conditions(rule)]
+    return separator.join(
+        f"{condition.without_gaps().text(max_levels)} to node {child}"
+        for condition, child in zip(conditions, children, strict=False)
+        if _has_values(condition)
+    )
 
 
 def _has_values(condition: Condition) -> bool:

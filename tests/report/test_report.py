@@ -1,9 +1,13 @@
 """The HTML report: its data, and its behaviour in Chromium."""
 
+import io
 import json
 import re
+from dataclasses import replace
 
+import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from handmade import chain, random_tree
 from shown_trees import HOSTILE_X, HOSTILE_Y, NAME, hostile_tree, loans
@@ -29,6 +33,10 @@ def data_of(tmp_path):
         return json.loads(re.search(r'application/json">(.*?)</script>', text)[1])
 
     return data_of
+
+
+def headline(data):
+    return dict(data["views"][str(data["sequence"]["place"])]["headline"])
 
 
 def test_rows_that_made_or_chose_the_tree_are_never_called_holdout(data_of):
@@ -60,20 +68,25 @@ def test_the_slider_has_every_subtree_and_its_holdout_score(data_of, method):
 
 def test_the_figures_of_separation_are_scikit_learns(data_of, tree):
     (X, y), weights = TEST, np.arange(500) % 3 + 0.5
-    fit = {title: cells[-1] for title, *cells in data_of(tree, X, y, sample_weight=weights)["tables"][0][2]}
+    fit = {
+        title: cells[-1]
+        for title, *cells in data_of(tree, X, y, sample_weight=weights)["views"][str(tree.sequence.selected)]["tables"][
+            0
+        ][2]
+    }
     false_alarms, hits, _ = metrics.roc_curve(y == "good", tree.predict_proba(X)[:, 1], sample_weight=weights)
     area = metrics.auc(false_alarms, hits)
     expected = {"AUC": area, "Gini coefficient": 2 * area - 1, "Kolmogorov-Smirnov": max(hits - false_alarms)}
     assert {title: float(fit[title]) for title in expected} == pytest.approx(expected, abs=5e-4)
 
     regression = TreeRegressor().fit(TRAIN[0], (TRAIN[1] == "bad") * 7.0).tree_
-    shown = dict(data_of(regression, X, (y == "bad") * 7.0, sample_weight=weights)["headline"])["Holdout R²"]
+    shown = headline(data_of(regression, X, (y == "bad") * 7.0, sample_weight=weights))["Holdout R²"]
     r2 = metrics.r2_score((y == "bad") * 7.0, regression.predict(X), sample_weight=weights)
     assert float(shown) == pytest.approx(r2, abs=5e-4)
 
 
 def test_without_other_rows_the_headline_is_cross_validated(data_of, tree):
-    shown = dict(data_of(tree)["headline"])["Cross-validation Brier score"]
+    shown = headline(data_of(tree))["Cross-validation Brier score"]
     assert float(shown) == pytest.approx(tree.sequence.cross_validation[tree.sequence.selected], abs=5e-5)
 
 
@@ -101,7 +114,7 @@ def test_a_failed_report_leaves_the_old_file(tree, tmp_path):
 @pytest.fixture
 def show(browser, tmp_path):
     """Open a report. Any error in the page, and any request beyond the file itself, fails the test."""
-    context = browser.new_context(offline=True, viewport={"width": 1400, "height": 1000})
+    context = browser.new_context(offline=True, has_touch=True, viewport={"width": 1400, "height": 1000})
     page, path, faults = context.new_page(), tmp_path / "report.html", []
     page.set_default_timeout(20_000)
     page.on("pageerror", lambda error: faults.append(error))
@@ -222,3 +235,117 @@ def test_a_tree_outside_the_sequence_and_a_holdout_without_events(show, tree):
     page = show(pruned, TEST[0], ["bad"] * len(TEST[1]))
     assert pruned.sequence.selected is None and page.inner_text("#size") == f"{pruned.n_leaves} leaves"
     assert "nan" not in page.inner_text("body").lower()
+
+
+def copied(page, kind):
+    page.click(f"#copy-{kind}")
+    page.wait_for_selector("#text")
+    text = page.input_value("#text")
+    page.evaluate("byId('text').hidden = true")
+    return text
+
+
+def test_every_figure_follows_the_slider_and_the_subtree_can_be_taken_away(show, tree):
+    page, subtree = show(tree, *TEST), tree.sequence.at(2)
+    page.fill("#slider", "2")
+    page.reload()
+    sql, rules = copied(page, "sql"), copied(page, "rules")
+    assert sql == subtree.to_sql("my_table")
+    with duckdb.connect() as database:
+        database.register("my_table", pd.DataFrame(TEST[0]))
+        assert database.sql(sql).df()["node"].tolist() == subtree.apply(TEST[0]).tolist()
+    assert all(f"[{rule.id}] {rule.text(exact=True)}:" in rules for rule in subtree.rules()) and "At node 2" in rules
+    parts = ("#headline", "#gains", "#importance", "#tables")
+    slid = [page.inner_html(part) for part in parts]
+    page = show(subtree, *TEST)
+    assert page.is_hidden("#tree-note") and [page.inner_html(part) for part in parts] == slid
+
+
+def test_sixteen_classes(show):
+    x = np.arange(800)
+    page = show(TreeClassifier().fit({"x": x}, [f"c{k}" for k in x // 50]).tree_)
+    assert page.locator("#tables section:has-text('Confusion') tbody tr").count() == 16
+    assert all(f"c{k}\t" in page.inner_text("#node") for k in range(16))
+    page.select_option("#class", label="c3")
+    assert "share of c3" in page.inner_text("#gains") and "estimate of c3" in page.inner_text("#tables")
+
+
+def test_print_has_every_leaf_and_repeats_the_headings(show, tree):
+    pypdf = pytest.importorskip("pypdf")
+    page = show(tree.full, *TEST)
+    texts = [sheet.extract_text() for sheet in pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages]
+    assert sum("Rule" in text and "Estimate" in text for text in texts) > 1 and "Sign-off" in "".join(texts)
+    page.evaluate("setPrinting(true)")
+    assert page.locator("#printed .leaf").count() == page.locator("#leaves tbody tr").count() == tree.full.n_leaves
+
+
+def test_on_a_phone_a_swipe_scrolls_a_pinch_zooms_and_a_tap_shows_the_node(show, tree):
+    page = show(tree)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.reload()
+    session = page.context.new_cdp_session(page)
+
+    def touch(*moments):
+        for i, points in enumerate([*moments, []]):
+            kind = "touchEnd" if not points else "touchMove" if i else "touchStart"
+            fingers = [{"x": x, "y": y, "id": id} for id, (x, y) in enumerate(points)]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    page.tap('[data-node="0"]')
+    assert page.locator("#node h2").bounding_box()["y"] < 600
+    page.tap("#close")
+    for part in ("#canvas", "#sequence svg"):
+        page.locator(part).evaluate("part => part.scrollIntoView({block: 'center'})")
+        if part == "#canvas":
+            scale = page.evaluate("canvas.view.scale")
+            touch(*[[(200 - d, 350), (200 + d, 350)] for d in (40, 50, 60, 80)])
+            assert page.evaluate("canvas.view.scale") == pytest.approx(2 * scale)
+        view, top = page.evaluate("[canvas.view, scrollY]")
+        touch(*[[(200, y)] for y in range(400, 280, -20)])
+        page.wait_for_timeout(400)
+        assert page.evaluate("scrollY") > top and page.evaluate("canvas.view") == view
+    assert page.is_hidden("#tree-note") and page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_sorting_searching_filtering_and_zooming(show, tree):
+    page = show(tree, {name: column[:3] for name, column in TEST[0].items()}, TEST[1][:3])
+    for _ in range(2):
+        page.click("#leaves th button:text('Holdout rate')")
+        rates = page.locator("#leaves td:nth-child(7)").all_inner_texts()
+        assert rates[0] and not rates[-1]
+    page.fill("#filter", "job = Sales")
+    expected = sum("job = Sales" in str(rule) for rule in tree.rules())
+    assert 0 < page.locator("#leaves tbody tr").count() == expected < tree.n_leaves
+    page.fill("#search", f"{tree.node(2).rows:,} rows")
+    for _ in range(4):
+        page.click("#zoom-in")
+    assert page.get_attribute(".selected", "data-node") == "2"
+
+
+def test_a_rate_tree_with_actions_and_figures_of_a_column(show):
+    (X, y), exposure = TRAIN, np.full(2000, 0.5)
+    claims = (y == "bad") * 1.0
+    tree = TreeRegressor(criterion="poisson").fit(X, claims, exposure=exposure).tree_.assign({0: "load", 1: "keep"})
+    page = show(tree, X, claims, exposure=exposure, stats={"score": "sum"})
+    figures = page.inner_text("#headline")
+    assert f"claims\n{claims.sum():.0f}" in figures and "exposure\n1,000" in figures and "deviance explained" in figures
+    assert f"{X['score'].sum():,}" in page.inner_text("#node") and "Lorenz" in page.inner_text("#gains")
+    assert "keep" in page.inner_text("#leaves") and "R²" not in page.inner_text("body")
+    assert all(text in page.inner_text("#sign-off") for text in (tree.record.fingerprint, "'poisson'", "tree.assign("))
+
+
+def test_labels_profit_and_the_split_that_a_leaf_lacks(show):
+    profits = {"good": {"lend": 1, "decline": 0}, "bad": {"lend": -3, "decline": 0}}
+    tree = TreeClassifier(profits=profits, max_surrogates=1).fit(*TRAIN).tree_
+    tree = tree.replace(inputs=[replace(described, label=f"<b>{described.name}!") for described in tree.inputs])
+    page = show(tree, *TEST)
+    earned = np.where(TEST[1] == "good", 1, -3)[tree.predict(TEST[0]) == "lend"].sum()
+    assert f"\t{earned}\t" in page.inner_text("#tables section:has(h2:text('Cut-offs'))")
+    page.click("#leaves tbody tr")
+    assert all("<b>score!" in page.inner_text(part) for part in ("#node", "#importance", "#sign-off"))
+    assert "to node" not in page.inner_text("#node")
+
+
+def test_the_banner_names_no_option(data_of):
+    notice = data_of(TreeClassifier(min_samples_leaf=1500).fit(*TRAIN).tree_)["notice"]
+    assert "allow smaller leaves" in notice and "_" not in notice
