@@ -16,10 +16,10 @@ from ..pruning.assessment import recorded
 from ..pruning.intervals import CONFIDENCE, node_intervals
 from ..pruning.kinds import kind_of
 from .cards import Cards
-from .panels import capital
+from .panels import capital, ratio_text, total_text
 from .rivals import Rivals
 from .samples import Sample
-from .style import amount, rounded
+from .style import amount
 from .svg import markup
 
 MAX_LEVELS_IN_FULL = 500
@@ -93,8 +93,8 @@ class NodeData:
         is_actuarial, has_actions = self.kind.is_actuarial, self.tree.decides
         header += ["Action"] * has_actions
         for sample in self.samples:
-            sizes = [self.kind.weight, self.kind.total] if is_actuarial else ["rows"]
-            header += [f"{sample.name} {noun}" for noun in (*sizes, "rate" if style.names else style.observed_noun)]
+            nouns = [self.kind.weight, self.kind.total] if is_actuarial else ["rows"]
+            header += [f"{sample.name} {noun}" for noun in (*nouns, "rate" if style.names else style.observed_noun)]
         header += [
             f"{self.samples[-1].name} {CONFIDENCE:.0%} interval",
             *["Actual / expected"] * is_actuarial,
@@ -112,12 +112,12 @@ class NodeData:
                 more.append((action := label_text(self.predictions[position]), action))
             for one in self.observed:
                 sizes = [one.weights, one.totals] if is_actuarial else [one.rows]
-                more += [(size[position], amount(size[position])) for size in sizes]
+                more += [(size[position], total_text(size[position])) for size in sizes]
                 more.append((one.values[position][k], style.number(one.values[position][k])))
             last = self.observed[-1]
             more.append((last.low[position][k], self._interval(last, position, k)))
             if is_actuarial:
-                more.append((last.against_expected[position], rounded(last.against_expected[position], 3)))
+                more.append((last.against_expected[position], ratio_text(last.against_expected[position])))
             more += [column[position] for column in self.stats.values()]
             numbers += [None if isinstance(key, float) and not math.isfinite(key) else key for key, _ in more]
             texts += [text for _, text in more]
@@ -160,7 +160,7 @@ class NodeData:
         if self.is_weighted or self.kind.is_actuarial:
             table.append([capital(self.kind.weight), *[amount(one.weights[position]) for one in observed]])
         if self.kind.is_actuarial:
-            table.append([capital(self.kind.total), *[amount(one.totals[position]) for one in observed]])
+            table.append([capital(self.kind.total), *[total_text(one.totals[position]) for one in observed]])
             table.append(["Expected at this estimate", *[amount(one.expected[position]) for one in observed]])
         values = self.cards.values[position]
         for k in sorted(range(len(values)), key=lambda k: (k != style.event, -values[k])):

@@ -222,7 +222,12 @@ function listen() {
   for (const kind of ["rules", "sql"]) {
     byId(`copy-${kind}`).onclick = () => copyPacked(views[shownSubtree][kind], byId("text"), byId("copied"));
   }
-  canvas.onTap = () => byId("node").classList.add("sheet");
+  canvas.onTap = () => {
+    byId("node").classList.add("sheet");
+    if (getComputedStyle(byId("node")).position !== "fixed") return;
+    const card = canvas.svg.querySelector(".selected")?.getBoundingClientRect();
+    if (card) scrollBy(0, Math.max(card.bottom + card.height - byId("node").getBoundingClientRect().top, 0));
+  };
   window.onhashchange = recall;
   window.onbeforeprint = () => setPrinting(true);
   window.onafterprint = () => setPrinting(false);

@@ -49,7 +49,19 @@ def cross_validated(sequence: SubtreeSequence, place: int) -> tuple[str, str] | 
 
 
 def _totals(sample: Sample) -> dict[str, str]:
-    return {name.replace("_to_", " / "): amount(total) for name, total in sample.assessment.totals.items()}
+    totals = dict(sample.assessment.totals)
+    against = totals.pop("actual_to_expected")
+    texts = {name: total_text(total) for name, total in totals.items()}
+    return texts | {"actual / expected": ratio_text(against)}
+
+
+def total_text(total: float) -> str:
+    """A weight times a mean is a whole number of claims, but for rounding."""
+    return amount(float(f"{total:.12g}"))
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.3f}" if np.isfinite(ratio) else ""
 
 
 def size_figures(tree: Model) -> list[tuple[str, str]]:
@@ -189,7 +201,10 @@ def _cutoffs(tree: Model, style: Style, sample: Sample) -> Grid:
     n_cutoffs = len(table["score"])
     listed = set(np.linspace(0, n_cutoffs - 1, MAX_CUTOFFS).round().astype(int).tolist())
     if "best" in table:
-        columns += [("cumulative_profit", "Cumulative profit", amount), ("best", "", lambda best: "best" * bool(best))]
+        columns += [
+            ("cumulative_profit", "Cumulative profit", total_text),
+            ("best", "", lambda best: "best" * bool(best)),
+        ]
         listed |= set(np.flatnonzero(table["best"]).tolist())
     rows = [[text(table[key][i]) for key, _, text in columns] for i in sorted(listed)]
     note = f"{sample.name} rows. {table.heading}."
@@ -248,7 +263,9 @@ def _deciles(tree: Model, style: Style, sample: Sample) -> Grid:
     header = ["Decile", noun.capitalize(), "Lift", f"Cumulative {noun}", "Cumulative lift"]
     if "cumulative_profit" in gains:
         header.append("Cumulative profit")
-        rows = [[*row, amount(profit)] for row, profit in zip(rows, gains["cumulative_profit"].tolist(), strict=True)]
+        rows = [
+            [*row, total_text(profit)] for row, profit in zip(rows, gains["cumulative_profit"].tolist(), strict=True)
+        ]
     return Grid("Deciles", header, rows, note=f"{sample.name} rows, by falling estimate of {_subject(style)}.")
 
 

@@ -1,6 +1,7 @@
 """How the model was made, as tables for whoever signs it off."""
 
 from ..arguments import literal
+from ..base.schema import Input, Target
 from ..base.text import printable
 from ..base.text_table import Grid
 from ..base.version import __version__
@@ -26,7 +27,8 @@ def sign_off(tree: Model) -> list[Grid]:
     ]
     if not record.steps:
         rows.append(["Manual steps", "none" if tree.record else UNKNOWN])
-    labels = [[column.name, column.label] for column in (tree.target, *tree.inputs) if column.label]
+    columns: list[Target | Input] = [tree.target, *tree.inputs]
+    labels = [[column.name, column.label] for column in columns if column.label]
     return [
         Grid(title, [], [list(map(printable, row)) for row in own], (0, 1))
         for title, own in (("Sign-off", rows), ("Labels", labels))

@@ -14,6 +14,7 @@ from shown_trees import HOSTILE_X, HOSTILE_Y, NAME, hostile_tree, loans
 from sklearn import metrics
 
 from arbor import TreeClassifier, TreeRegressor
+from arbor.cli import main
 from arbor.report import page as report_page
 from arbor.report.layout import centres
 
@@ -293,6 +294,7 @@ def test_on_a_phone_a_swipe_scrolls_a_pinch_zooms_and_a_tap_shows_the_node(show,
 
     page.tap('[data-node="0"]')
     assert page.locator("#node h2").bounding_box()["y"] < 600
+    assert page.locator(".selected").bounding_box()["y"] < page.locator("#node").bounding_box()["y"]
     page.tap("#close")
     for part in ("#canvas", "#sequence svg"):
         page.locator(part).evaluate("part => part.scrollIntoView({block: 'center'})")
@@ -349,3 +351,11 @@ def test_labels_profit_and_the_split_that_a_leaf_lacks(show):
 def test_the_banner_names_no_option(data_of):
     notice = data_of(TreeClassifier(min_samples_leaf=1500).fit(*TRAIN).tree_)["notice"]
     assert "allow smaller leaves" in notice and "_" not in notice
+
+
+def test_the_command_adds_up_a_column_over_the_rows_that_have_a_target(tree, tmp_path):
+    model, rows, out = (str(tmp_path / name) for name in ("model.json", "rows.csv", "report.html"))
+    tree.save(model)
+    pd.DataFrame(TEST[0] | {tree.target.name: [None, *TEST[1][1:]], "balance": range(1, 501)}).to_csv(rows, index=False)
+    assert main(["report", model, rows, "-o", out, "--stat", "balance=sum"]) == 0
+    assert f'"balance_sum","","{sum(range(2, 501)):,}"' in (tmp_path / "report.html").read_text(encoding="utf-8")
