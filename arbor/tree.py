@@ -116,8 +116,8 @@ class Tree(Model):
     def report(self, path: str | os.PathLike[str], X: Any = None, y: Any = None, **options: Any) -> None:
         """Write one HTML file that works offline. X and y are holdout rows, to show beside the training ones.
 
-        The options are `sample_weight`, `exposure`, `title`, a `label` for the rows, `event` as in `to_svg`, and
-        `priors` as in `assess`.
+        The options are `sample_weight`, `exposure`, `title`, a `label` for the rows, `event` as in `to_svg`,
+        `priors` as in `assess`, and `stats` as in `node_table`.
         """
         from .report.page import write_report
 

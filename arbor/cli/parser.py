@@ -128,8 +128,7 @@ def _show(commands: Any) -> None:
     parser = _command(commands, "show MODEL [FILE]", "print a saved tree", "model.json --rules", groups)
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     parser.add_argument("file", metavar="FILE", nargs="?", help="rows to count in each node")
-    figures = "of FILE in each node: sum, mean, median, std, min, max, mode, count, missing or nunique"
-    parser.add_argument("--stat", metavar="COLUMN=FIGURE,...", type=pair, action="extend", default=[], help=figures)
+    _add_stat(parser)
     parser.add_argument("-o", "--output", metavar="OUT", help="write the nodes or rules as .csv, .tsv or .parquet")
     views = parser.add_argument_group("what to print in place of the tree").add_mutually_exclusive_group()
     for view, text in {
@@ -202,6 +201,12 @@ def _report(commands: Any) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", help="holdout rows, to show beside the training rows")
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the HTML file")
     parser.add_argument("--title", help="the page's heading")
+    _add_stat(parser)
+
+
+def _add_stat(parser: _Parser) -> None:
+    figures = "of FILE in each node: sum, mean, median, std, min, max, mode, count, missing or nunique"
+    parser.add_argument("--stat", metavar="COLUMN=FIGURE,...", type=pair, action="extend", default=[], help=figures)
 
 
 def _run(commands: Any) -> None:

@@ -91,7 +91,7 @@ def fit_tree(
     # The exchange ends first, which ends the leaves that still wait for it.
     with Turns(min(resolve_threads(None), SEARCH_THREADS)) as turns, Exchange(training.cluster) as exchange:
         tree = grow_and_select(ClusterRows(training, exchange, turns, selection.cv, validate), selection, progress)
-    return tree.replace(record=record_of(training.fingerprint, training.options, selection))
+    return tree.replace(record=record_of(training, selection))
 
 
 def _refuse_target_as_input(X: Any, y: Any) -> None:

@@ -62,7 +62,7 @@ def fit_tree(
     resolve_measure(options.measure, training.target, training.options.criterion, training.weighting.decisions)
     rows = LocalRows(training, workers, options.cv, groups, validation)
     tree = grow_and_select(rows, options, progress)
-    return tree.replace(record=record_of(training.fingerprint, training.options, options))
+    return tree.replace(record=record_of(training, options))
 
 
 _COUNTS_NOTE = (

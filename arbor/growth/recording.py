@@ -10,22 +10,27 @@ from ..arguments import encoded
 from ..base.declarations import declarations, values_of
 from ..base.quoting import quoted
 from ..model.record import Record
+from .training import BaseTraining
 
 _PLAIN = (bool, int, str, type(None))
 # An option given as an object of another library is recorded by so many characters of its repr.
 _DESCRIPTION_LENGTH = 200
 
 
-def record_of(fingerprint: str | None, *groups: Any) -> Record:
-    """`groups` are dataclasses of declared options."""
+def record_of(training: BaseTraining, *more: Any) -> Record:
+    """`more` are dataclasses of declared options, besides those of growth."""
     options, defaults = dict[str, Any](), dict[str, Any]()
-    for group in groups:
+    if training.target.event is not None:
+        options["event"] = encoded(training.target.event)
+    if special_codes := {own.name: own.special for own in training.recipe.inputs if own.special}:
+        options["special_codes"] = encoded(special_codes)
+    for group in (training.options, *more):
         defaults |= _defaults(group.__class__)
         for name, value in values_of(group, type(group)).items():
             if (recorded := _recorded(name, value)) != defaults[name]:
                 options[name] = recorded
                 del defaults[name]
-    return Record(options, defaults, fingerprint)
+    return Record(options, defaults, training.fingerprint)
 
 
 @cache

@@ -137,7 +137,7 @@ def resumed_record(tree: Tree, training: Training, changes: dict[str, Any]) -> R
     record = tree.record or Record(version=None)
     if record.fingerprint == training.fingerprint and not changes:
         return tree.record
-    options = record_of(None, training.options)
+    options = record_of(training)
     values = {**options.defaults, **options.options}
     arguments = "".join(f", {name}={literal(values[name])}" for name in changes if name in values)
     remark = (

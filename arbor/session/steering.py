@@ -85,7 +85,7 @@ class Steering(Workings):
         training = _owning(Training(table, with_event(target, event), encoded, chosen, sample_weight, exposure))
         with Workers(resolve_threads(n_jobs)) as workers:
             root = root_of(training, workers)
-        self._begin(training, root.replace(record=record_of(training.fingerprint, chosen)), n_jobs, {}, opening)
+        self._begin(training, root.replace(record=record_of(training)), n_jobs, {}, opening)
 
     @classmethod
     @takes(Resume)
