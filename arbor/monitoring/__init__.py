@@ -1,0 +1,1 @@
+"""How far new rows have moved from those that a tree was fitted on."""
