@@ -9,6 +9,7 @@ from ..monitoring.tally import Tally
 from ..tree import load
 from .console import Console, records
 from .data import naming, read_options
+from .endings import refuse_foreign_ending
 from .source import as_fitted
 
 SHIFTED = 3
@@ -17,6 +18,7 @@ SHIFTED = 3
 def run(args: Namespace, console: Console) -> int:
     if args.max_psi is not None and not args.max_psi >= 0:
         raise ValueError(f"--max-psi must be 0 or more, not {args.max_psi}")
+    refuse_foreign_ending(args.output, "svg")
     tree = load(args.model, n_jobs=vars(args).get("n_jobs"))
     args, tally = as_fitted(tree, args.file, args, console, weighs=True), Tally(tree)
     weights = [vars(args).get(name) for name in ("sample_weight", "exposure")]
@@ -34,6 +36,8 @@ def run(args: Namespace, console: Console) -> int:
         found = Stability(tally)
     for note in dict.fromkeys(notes):
         console.warn(f"{args.file}: " + note)
+    if args.output:
+        found.to_svg(args.output)
     tables = {name: records(table) for name, table in found.tables.items()}
     console.result(lambda: found, lambda: {"psi": found.psi, "rows": found.rows, "outcome": found.outcome, **tables})
     if args.max_psi is not None and found.largest_psi > args.max_psi:

@@ -1,5 +1,7 @@
 """The population stability index over a tree's leaves, and actual against expected."""
 
+import os
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,10 @@ from ..model.model import Model
 from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT, reweighted
 from ..model.views import descend
 from ..pruning.intervals import node_intervals
+from ..report.svg import svg
 from ..table.columns import position_of
 from ..table.frames import open_frame
+from .chart import chart
 from .tally import MISSING_PERIOD, Tally
 
 MODERATE, LARGE = 0.1, 0.25
@@ -76,6 +80,13 @@ class Stability:
     def tables(self) -> dict[str, Figures]:
         names = ("periods", "splits", "new_levels", "new_gaps", "reversals", "leaves")
         return {name: getattr(self, name) for name in names}
+
+    def to_svg(self, path: str | os.PathLike[str] | None = None) -> str:
+        """A chart of the index by period, which is also written to `path` if that is given."""
+        return svg(chart(self.periods, self.psi, (MODERATE, LARGE)), path)
+
+    def _repr_html_(self) -> str:
+        return f"<div>{self.to_svg()}<pre>{escape(repr(self))}</pre></div>"
 
     def __repr__(self) -> str:
         verdict = "Stable" if self.psi < MODERATE else "Moderate shift" if self.psi < LARGE else "Large shift"

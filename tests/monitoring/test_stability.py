@@ -27,3 +27,17 @@ def test_figures_match_pandas():
     assert len(found.reversals["node"]) > 0
     assert not len(tree.stability(X, y).reversals["node"])
     assert repr(found).startswith("Moderate shift")
+
+
+def test_rates_go_by_exposure_and_the_chart_escapes_periods():
+    rng = np.random.default_rng(1)
+    X, years = pd.DataFrame({"a": rng.normal(size=3000)}), rng.uniform(0.1, 1, 3000)
+    claims = rng.poisson(years * np.where(X.a > 0, 2, 0.5))
+    tree = arbor.TreeRegressor(max_depth=1).fit(X, claims, exposure=years).tree_
+    longer = years * np.where(X.a > 0, 2, 1)
+    found = tree.stability(X, claims, ["<b>", None] * 1500, exposure=longer)
+    p, q = (pd.Series(w).groupby(tree.apply(X)).sum() / w.sum() for w in (years, longer))
+    assert found.psi == pytest.approx(((q - p) * np.log(q / p)).sum())
+    assert found.outcome["actual"] == pytest.approx(claims.sum() / longer.sum())
+    assert found.periods["period"].tolist() == ["<b>", "missing"]
+    assert "&lt;b&gt;" in found.to_svg()
