@@ -27,6 +27,7 @@ from .pruning.recalibration import recalibrated
 from .pruning.sequence import SubtreeSequence, sequence_of
 
 if TYPE_CHECKING:
+    from .monitoring.stability import Stability
     from .report.description import Description
     from .report.explanation import Explanation
 
@@ -198,6 +199,14 @@ class Tree(Model):
     def fingerprint_of(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> str:
         """That of some rows. It equals `record.fingerprint` if they are the training rows, in any order."""
         return fingerprint_of(self, X, y, sample_weight, exposure)
+
+    def stability(
+        self, X: Any, y: Any = None, by: Any = None, *, sample_weight: Any = None, exposure: Any = None
+    ) -> "Stability":
+        """How far these rows have shifted from those of training. `by` is a column of periods, or its name."""
+        from .monitoring.stability import stability
+
+        return stability(self, X, y, by, sample_weight, exposure)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree as JSON. A file already at `path` is replaced only by a complete one."""

@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             refuse_overwriting(args.output, [vars(args).get(name) for name in _INPUTS])
             if args.command in _OUTPUTS:
                 refuse_foreign_ending(args.output, _OUTPUTS[args.command])
-            import_module(f".{args.command}", __name__).run(args, console)
+            status = import_module(f".{args.command}", __name__).run(args, console)
             sys.stdout.flush()
         except BaseException as error:
             if signals:  # libraries turn an interrupt into errors of their own
@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise
             console.error(_explained(error))
             return 1
-    return 0
+    return status or 0
 
 
 def _is_closed_pipe(error: BaseException) -> bool:
