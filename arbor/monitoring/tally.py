@@ -37,7 +37,8 @@ class Tally:
             raise ValueError(f"the tree predicts {tree.target.name!r} per unit of exposure: give exposure")
         weights = np.ones(n_rows)
         for name, given in (("sample_weight", sample_weight), ("exposure", exposure)):
-            weights = weights if given is None else weights * check_weights(given, n_rows, name)
+            if (factors := check_weights(given, n_rows, name)) is not None:
+                weights = weights * factors
         periods = {None: np.arange(n_rows)} | ({} if by is None else _periods(_read(by, "by", n_rows)))
         one_class = np.zeros(n_rows, np.int32)
         for period, rows in periods.items():
@@ -46,8 +47,8 @@ class Tally:
         if y is not None and (known := ~(values := _read(y, "y", n_rows)).missing()).any():
             cells = decode(values).data if values.labels is None else np.array(values.labels)[values.positions()]
             cells = np.where(known, cells, cells[known.argmax()])  # the stand-ins are in no summary
-            if exposure is not None:
-                exposure = np.where(known, check_weights(exposure, n_rows, "exposure"), 1)
+            if (exposure := check_weights(exposure, n_rows, "exposure")) is not None:
+                exposure = np.where(known, exposure, 1)
             data = held_out(X, cells, sample_weight, exposure, tree.target, tree.criterion)
             for period, rows in periods.items():
                 part, earlier = data.summaries(tree, rows[known[rows]]), self.outcomes.get(period)
