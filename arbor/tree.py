@@ -201,12 +201,25 @@ class Tree(Model):
         return fingerprint_of(self, X, y, sample_weight, exposure)
 
     def stability(
-        self, X: Any, y: Any = None, by: Any = None, *, sample_weight: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        by: Any = None,
+        *,
+        period: str | None = None,
+        event: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        priors: bool = False,
     ) -> "Stability":
-        """How far these rows have shifted from those of training. `by` is a column of periods, or its name."""
+        """How far these rows have shifted from those of training and, given `y`, actual against expected.
+
+        `by` is a column of periods, or its name in X. Dates go by month, unless `period` is "day", "week", "quarter" or
+        "year". `y` may have gaps. docs/monitoring.md has the details.
+        """
         from .monitoring.stability import stability
 
-        return stability(self, X, y, by, sample_weight, exposure)
+        return stability(self, X, y, by, period, event, sample_weight, exposure, priors)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree as JSON. A file already at `path` is replaced only by a complete one."""

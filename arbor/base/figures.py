@@ -36,6 +36,12 @@ class Headed(Figures):
         return f"{self.heading}\n{super().text(max_rows)}"
 
 
+def table_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Figures:
+    columns = {name: [row[j] for row in rows] for j, name in enumerate(names)}
+    of_words = {name for name, cells in columns.items() if any(cell is None or isinstance(cell, str) for cell in cells)}
+    return Figures({name: np.array(cells, object if name in of_words else None) for name, cells in columns.items()})
+
+
 def _cells(column: NDArray[Any], max_rows: int | None = None) -> list[str]:
     if max_rows is not None and len(column) > max_rows:
         return [*_cells(column[: max_rows // 2]), "...", *_cells(column[-max_rows // 2 :])]

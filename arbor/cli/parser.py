@@ -51,7 +51,21 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"arbor {__version__}", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="arbor")
-    for add in (_fit, _rank, _edit, _predict, _show, _assess, _monitor, _prune, _assign, _recalibrate, _export, _report, _run):
+    for add in (
+        _fit,
+        _rank,
+        _edit,
+        _predict,
+        _show,
+        _assess,
+        _monitor,
+        _prune,
+        _assign,
+        _recalibrate,
+        _export,
+        _report,
+        _run,
+    ):
         add(commands)
     words = list(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(words, argparse.Namespace(words=words))
@@ -149,15 +163,13 @@ def _assess(commands: Any) -> None:
 
 
 def _monitor(commands: Any) -> None:
-    summary, example = "measure how far new rows have shifted", "model.json new.csv --by-month opened --max-psi 0.25"
-    parser = _command(commands, "monitor MODEL FILE", summary, example, _LABELLED)
+    summary, example = "measure how far new rows have shifted", "model.json new.csv --by opened --max-psi 0.25"
+    parser = _command(commands, "monitor MODEL FILE", summary, example, _ASSESSING)
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     parser.add_argument("file", metavar="FILE", help=_FILE)
-    parser.add_argument("-o", "--output", metavar="CHART", help="save a chart of the index as SVG")
-    parser.add_argument("--outcomes", action="store_true", help="compare the file's target with what was expected")
-    periods = parser.add_mutually_exclusive_group()
-    periods.add_argument("--by", metavar="COLUMN", help="a period for each value")
-    periods.add_argument("--by-month", metavar="COLUMN", help="a period for each month of these dates")
+    parser.add_argument("-o", "--output", metavar="CHART", help="save a chart as SVG or PNG")
+    parser.add_argument("--by", metavar="COLUMN", help="a period for each value, or for each month of dates")
+    parser.add_argument("--period", metavar="LENGTH", help="for dates: day, week, month, quarter or year")
     parser.add_argument("--max-psi", metavar="X", type=float, help="exit with 3 if the file or a period is above this")
 
 

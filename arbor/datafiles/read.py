@@ -1,7 +1,7 @@
 """Reading a file whole, to fit on, or in batches with a model's types, to score."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -70,13 +70,17 @@ class Batch(NamedTuple):
 
 def resolve(name: str, names: Sequence[str], taken: Sequence[str] = ()) -> str:
     """The column of this name, or else the only one that differs from it just in letter case or padding."""
-    matches = [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
+    matches = _matches(name, names)
     if not matches and len(names) == 1 and len(names[0].split()) > 1:
         remedy = ". If spaces separate the cells, give " + named("delimiter", " ")
         raise ValueError(no_such_column(name, names, taken) + remedy)
     if len(matches) != 1:
         raise ValueError(no_such_column(name, names, taken))
     return matches[0]
+
+
+def _matches(name: str, names: Sequence[str]) -> list[str]:
+    return [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
 
 
 def read_table(
@@ -146,16 +150,19 @@ def read_batches(
     batch_rows: int = BATCH_ROWS,
     notes: list[str] | None = None,
     unused: Sequence[str] = (),
+    optional: Container[str] = (),
 ) -> Iterator[Batch]:
     """Stream a file with a model's types. A file without rows gives one empty batch.
 
-    What was skipped or assumed is appended to `notes`.
+    What was skipped or assumed is appended to `notes`. The file may lack, or ignore, the columns named in `optional`.
     """
     options, file_format = options or ReadOptions(), format_of(path)
     offset, notes = 0, [] if notes is None else notes
     with _mentioning(notes):
         for source in read_cells(path, options, batch_rows, notes):
-            yield Batch(source, _typed_as(source, wanted, options, file_format.typed, unused, offset))
+            usable = [name for name in source.column_names if options.types.get(name) != "ignore"]
+            present = [column for column in wanted if column.name not in optional or _matches(column.name, usable)]
+            yield Batch(source, _typed_as(source, present, options, file_format.typed, unused, offset))
             offset += len(source)
 
 

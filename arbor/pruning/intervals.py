@@ -35,7 +35,7 @@ def node_intervals(tree: Model, summaries: Floats, confidence: float = CONFIDENC
     check_option("confidence", confidence, _CONFIDENCE)
     level, criterion = (1 + confidence) / 2, CRITERIA[tree.criterion]
     if tree.target.classes:
-        return _wilson(summaries, level)
+        return share_intervals(summaries, confidence)
     if criterion.counts_events:
         low, high = _poisson(summaries, dispersion(tree, summaries), level)
     else:
@@ -78,11 +78,12 @@ def _telling_leaves(tree: Model, summaries: Floats) -> tuple[Floats, float]:
     return leaves, float((leaves[:, ROWS] - 1).sum())
 
 
-def _wilson(summaries: Floats, level: float) -> tuple[Floats, Floats]:
+def share_intervals(summaries: Floats, confidence: float = CONFIDENCE) -> tuple[Floats, Floats]:
+    """Wilson's limits for the share of each class."""
     from scipy.special import ndtri
 
     shares = ratio(summaries[:, CLASSES:], summaries[:, [WEIGHT]]).clip(0, 1)
-    pull = ratio(ndtri(level) ** 2, summaries[:, [ROWS]])
+    pull = ratio(ndtri((1 + confidence) / 2) ** 2, summaries[:, [ROWS]])
     centre, reach = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
     return ((centre - reach) / (1 + pull)).clip(0, shares), ((centre + reach) / (1 + pull)).clip(shares, 1)
 

@@ -295,10 +295,7 @@ def _conform(values: Values, described: Input, is_scored: bool = False) -> Colum
         values = all_missing(len(values.data))
     if described.kind != "interval":
         values = labelled(values, described)
-        match = _match_lasting_labels if type(values.labels) is tuple else match_labels
-        known = match(values.labels, described.levels)
-        if described.blank_is_missing and "" in (values.labels or ()):
-            known = np.where(np.array(values.labels, object) == "", np.int32(MISSING_LEVEL), known)
+        known = level_positions(values, described)
         if is_scored and len(values.data) >= _TELLING_ROWS and len(known) and known[0] < 0 and known.max() < 0:
             _warn_of_new_levels(values, described)
         return Column(values.data, values.gaps, values.compose(known))
@@ -313,6 +310,15 @@ def labelled(values: Values, described: Input) -> Values:
     if described.trimmed and values.value_type == "text":
         return values._replace(labels=[str(label).strip(" ") for label in values.labels or ()])
     return values
+
+
+def level_positions(values: Values, described: Input) -> NDArray[Any]:
+    """For each label of `labelled` values, its position among the input's levels, UNKNOWN_LEVEL or MISSING_LEVEL."""
+    match = _match_lasting_labels if type(values.labels) is tuple else match_labels
+    known = match(values.labels, described.levels)
+    if described.blank_is_missing and "" in (values.labels or ()):
+        known = np.where(np.array(values.labels, object) == "", np.int32(MISSING_LEVEL), known)
+    return known
 
 
 def _warn_of_new_levels(values: Values, described: Input) -> None:

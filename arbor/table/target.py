@@ -105,6 +105,12 @@ def encode_known_target(y: Any, target: Target) -> NDArray[Any]:
     return np.column_stack([_encode_known(name, _read_values(column, name), own) for (name, column), own in pairs])
 
 
+def encode_known_values(values: Values, target: Target) -> NDArray[Any]:
+    """As encode_known_target, for one column that has been read."""
+    _refuse_gaps(values, f"target {target.name!r}", "drop those rows")
+    return _encode_known(target.name, values, target)
+
+
 def _encode_known(name: str, values: Values, target: Target) -> NDArray[Any]:
     if target.kind == "interval":
         return _as_floats(values, f"target {name!r}")
@@ -140,6 +146,14 @@ def target_as_input(name: str) -> ValueError:
 
 
 def check_weights(weights: Any, n_rows: int, name: str = named("sample_weight")) -> NDArray[Any] | None:
+    """As read_weights, with at least one above zero."""
+    floats = read_weights(weights, n_rows, name)
+    if floats is not None and not floats.max(initial=0):
+        raise ValueError(name + " is zero in every row: at least one weight must be above zero")
+    return floats
+
+
+def read_weights(weights: Any, n_rows: int, name: str = named("sample_weight")) -> NDArray[Any] | None:
     """One finite, non-negative float64 weight a row, or None. A single number stands for every row."""
     if weights is None:
         return None
@@ -154,8 +168,6 @@ def check_weights(weights: Any, n_rows: int, name: str = named("sample_weight"))
         raise ValueError(name + f" has {np.count_nonzero(floats < 0):,} negative value(s): weights must be 0 or more")
     with np.errstate(over="ignore"):
         total = floats.sum()
-    if total == 0:
-        raise ValueError(name + " is zero in every row: at least one weight must be above zero")
     if total == np.inf:
         raise ValueError("the sum of " + name + " is too large for float64: scale the weights down")
     return floats

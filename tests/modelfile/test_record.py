@@ -81,7 +81,13 @@ def test_any_change_gives_another_fingerprint():
 
 def test_options_and_the_version_survive_the_file_and_the_pickle(tmp_path):
     costs = pd.DataFrame({"accept": [5, 0], "decline": [0, 1]}, ["bad", "good"])
-    given = {"max_depth": np.int64(3), "cut_points": {1: np.array([30, 40.5])}, "costs": costs, "cv": KFold(3), "event": "bad"}
+    given = {
+        "max_depth": np.int64(3),
+        "cut_points": {1: np.array([30, 40.5])},
+        "costs": costs,
+        "cv": KFold(3),
+        "event": "bad",
+    }
     tree = TreeClassifier(min_samples_leaf="auto", **given).fit(X, Y).tree_
     tree.save(tmp_path / "model.json")
     for record in arbor.load(tmp_path / "model.json").record, pickle.loads(pickle.dumps(tree)).record:
