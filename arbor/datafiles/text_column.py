@@ -22,6 +22,7 @@ _SAMPLE_SIZE = 1000
 _NUMBER_LIKE = r"^[-+(\x{2212}]?\p{Sc}? ?[.,]?\d"
 _ONE_NUMBER = r"^\D{0,3}[\d.,]+\D{0,8}$"
 _RANK = r"(?i)^\d+(st|nd|rd|th)\b"
+_POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _DATE_LIKE = (
     r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T:]\d.*)?$"
 )
@@ -127,6 +128,8 @@ class TextColumn:
         else:
             cells, _ = parsers.without_unit(cells)
             values, what = self._parse_numbers(cells), "numbers"
+            if described.numbers and not lenient and pa.types.is_floating(values.type):
+                self._refuse_points_in_whole_numbers(cells, values)
         if n_present(values) < n_present(cells) and not lenient:
             if is_target and not n_present(values):
                 known = f"the classes {labels_text(described.levels, 5)}" if described.levels else what
@@ -134,6 +137,20 @@ class TextColumn:
                 raise ValueError(f"target {self.name!r} holds {strays}, but the model was fitted on {known}: recode it")
             raise self._stray_error(cells, values, what, scoring=True)
         return values
+
+    def _refuse_points_in_whole_numbers(self, cells: Cells, values: Cells) -> None:
+        """Where training had only whole numbers, 1.745 is more likely 1745, if every fraction looks like that."""
+        fractions = cells.filter(pc.not_equal(pc.floor(values), values))
+        if len(fractions) and self.options.decimal == "." and n_matching(fractions, _POINT_GROUPS) == len(fractions):
+            raise ValueError(
+                f"column {self.name!r} held whole numbers in training, and has cells such as "
+                f"{quoted(fractions[0].as_py())}. If the point parts thousands, give "
+                + named("decimal", ",")
+                + " "
+                + named("thousands", ".")
+                + "; if they are fractions, "
+                + self._as_type("interval")
+            )
 
     def _as_levels_of(self, described: Input) -> Cells:
         """Other readers take an empty cell for a level, or NA for a gap. The input shows what its own reader did."""

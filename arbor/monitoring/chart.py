@@ -62,7 +62,7 @@ def _outcome_panel(table: Figures, subject: str) -> Shapes:
             shapes.append(Box(place(expected) - 1, _top(i) - 1, 2, BAR + 2, INK))
         if np.isfinite(actual):
             shapes.append(Box(place(actual) - 4.5, _top(i) + BAR / 2 - 4.5, 9, 9, BLUE, PAPER, 4.5))
-        shapes.append(_number(i, f"{actual:.4g}" if np.isfinite(actual) else "unknown"))
+        shapes.append(_number(i, f"{actual:#.4g}" if np.isfinite(actual) else "unknown"))
     return shapes
 
 

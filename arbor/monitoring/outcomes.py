@@ -5,9 +5,9 @@ import numpy as np
 from ..base.criteria import CRITERIA
 from ..base.figures import Figures, ratio
 from ..base.schema import Floats
+from ..base.text import label_text
 from ..model.model import Model
 from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT, reweighted
-from ..model.printing import event_text
 from ..pruning.intervals import node_intervals, share_intervals
 from ..pruning.kinds import kind_of
 from .tally import ABOVE, BELOW
@@ -19,8 +19,8 @@ def subject(tree: Model) -> str:
     """What the outcomes are figures of."""
     if CRITERIA[tree.criterion].pinball:
         return f"share of {tree.target.name} below the estimate"
-    if tree.target.classes:
-        return f"rate of {event_text(tree, tree.event)}"
+    if tree.event is not None:
+        return f"rate of {tree.target.name} = {label_text(tree.event)}"
     return f"{kind_of(tree).value} of {tree.target.name}"
 
 

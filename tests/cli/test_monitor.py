@@ -12,7 +12,7 @@ def test_the_command_gives_the_figures_of_python(cli, loans, tree):
     assert (record["psi"], record["outcome"]) == (found.psi, found.outcome)
     assert {own["period"]: own["psi"] for own in record["by_period"]} == {k: v.psi for k, v in found.by_period.items()}
     assert Path("chart.svg").read_text() == found.to_svg()
-    cli("monitor model.json new.csv -o chart.png")
+    assert "Actual rate of bad = yes: " in cli("monitor model.json new.csv -o chart.png").out
     assert Path("chart.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -50,3 +50,15 @@ def test_the_exit_status_follows_shifts_that_are_more_than_chance(cli, loans):
 def test_a_file_without_rows_is_refused(cli, loans):
     loans[:0].to_csv("none.csv", index=False)
     assert "no rows" in cli("monitor model.json none.csv --by opened", status=1).err
+
+
+def test_points_that_may_part_thousands_are_refused_where_training_had_whole_numbers(cli):
+    Path("past.csv").write_text("miles,y\n" + "".join(f"{10 * k},{int(k > 120)}\n" for k in range(300)))
+    cli("fit past.csv --target y -o miles.json")
+    Path("new.csv").write_text("miles\n859\n1.745\n")
+    for command in ("monitor", "predict"):
+        assert "If the point parts thousands" in cli(f"{command} miles.json new.csv", status=1).err
+    for flags, expected in (("--decimal , --thousands .", ["0", "1"]), ("--type miles=interval", ["0", "0"])):
+        assert [row["prediction"] for row in cli(f"predict miles.json new.csv {flags}").rows] == expected
+    Path("new.csv").write_text("miles\n859.5\n1.745\n")
+    cli("predict miles.json new.csv")
