@@ -37,6 +37,7 @@ class Assessment:
 
     `scored` is the predictions and the summaries of groups of the rows, if those groups are not simply the leaves.
     `stops` then has the position of the node at which each group stops.
+    `effective` has ids of nodes and their HeldOut.effective_rows, if the rows' weights are uneven.
     The figures are those of the rows as observed, unless `priors` is set.
     """
 
@@ -47,8 +48,9 @@ class Assessment:
         scored: tuple[Floats, Floats] | None = None,
         priors: bool = False,
         stops: NDArray[np.int32] | None = None,
+        effective: tuple[NDArray[np.int64], Floats] | None = None,
     ) -> None:
-        self.tree, self._summarise, self._stops = tree, summarise, stops
+        self.tree, self._summarise, self._stops, self._effective = tree, summarise, stops, effective
         #: Whether measures, gains and importance count each class by the share that the fit's weighting gave it.
         self.priors = reweights(tree, priors)
         #: A summary of the rows in each node of `tree.nodes`.
@@ -75,7 +77,14 @@ class Assessment:
 
     def with_priors(self, priors: bool = True) -> "Assessment":
         """The same rows, counted by the fit's priors or class weights or, for False, as they were observed."""
-        return Assessment(self.tree, self._summarise, self._scored, priors, self._stops)
+        return Assessment(self.tree, self._summarise, self._scored, priors, self._stops, self._effective)
+
+    def effective_rows(self, tree: Model) -> Floats | None:
+        """The sample size of each node of a subtree of `tree.full`, for intervals. None stands for its rows."""
+        if self._effective is None:
+            return None
+        ids, sizes = self._effective
+        return sizes[np.isin(ids, tree.nodes.ids)]
 
     @property
     def measure(self) -> Measure:
@@ -172,7 +181,7 @@ class Assessment:
                 table[f"{prefix}count_{label}"] = summaries[:, k]
                 table[f"{prefix}rate_{label}"] = ratio(summaries[:, k], weights)
             if not prefix:
-                table.update(interval_columns(tree, summaries))
+                table.update(interval_columns(tree, summaries, self.effective_rows(tree)))
                 table.update(actual_and_expected(tree, summaries) if kind_of(tree).is_actuarial else {})
         return table
 
@@ -293,13 +302,18 @@ def assess(tree: Model, data: HeldOut) -> Assessment:
             raise in_full
         return in_full
 
+    largest = tree if isinstance(in_full, Exception) else tree.full
+    sizes = data.effective_rows(largest, summaries_in(largest))
+    effective = None if sizes is None else (largest.nodes.ids, sizes)
     if not tree.nodes.distributes:
-        return Assessment(tree, summaries_in)
+        return Assessment(tree, summaries_in, effective=effective)
     values, by_row = tree.estimates(data.X), []
     for output, y in zip(tree.outputs, split_rows(tree.target, data.y), strict=True):
         own = summarise(np.arange(len(values)), len(values), y, data.weights, len(output.classes))
         by_row.append(own if output.classes else np.pad(own, ((0, 0), (0, FOURTHS + 1 - own.shape[1]))))
-    return Assessment(tree, summaries_in, (values, np.hstack(by_row)), stops=tree.positions(data.X))
+    return Assessment(
+        tree, summaries_in, (values, np.hstack(by_row)), stops=tree.positions(data.X), effective=effective
+    )
 
 
 def on_training(tree: Model) -> Assessment:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from .._engine.core.impurities import degree_of
 from .._engine.walk.held_out import merge_into
 from ..base.criteria import CRITERIA, impurity_for
+from ..base.figures import ratio
 from ..base.outputs import split_rows
 from ..base.schema import Floats, Input, Table, Target
 from ..model.model import Model
-from ..model.nodes import DEVIANCE
+from ..model.nodes import DEVIANCE, ROWS, WEIGHT
 from ..table.columns import scoring_table
 from ..table.target import check_exposure, check_same_length, encode_known_target, rates_and_weights
 from .moments import exponent_for, scaled, size_of, unscaled
@@ -28,6 +29,15 @@ class HeldOut(NamedTuple):
         """For each node, a summary as in Nodes.summaries. Those of an interval target have two more moments."""
         columns = zip(tree.outputs, split_rows(tree.target, self.y), strict=True)
         return np.hstack([self._of_output(tree, output, y, rows) for output, y in columns])
+
+    def effective_rows(self, tree: Model, summaries: Floats) -> Floats | None:
+        """Kish's, for the nodes that have these summaries. None if weights are all alike, or part of a deviance."""
+        if self.weights is None or CRITERIA[tree.criterion].has_deviance or np.all(self.weights == self.weights[:1]):
+            return None
+        unit = self.weights.max()
+        squares = self._replace(weights=(self.weights / unit) ** 2).summaries(tree)[:, WEIGHT]
+        sizes = ratio((summaries[:, WEIGHT] / unit) ** 2, squares)
+        return np.fmin(sizes, summaries[:, ROWS])  # rounding must not make more of one row
 
     def _of_output(self, tree: Model, output: Target, y: NDArray[Any], rows: Any) -> Floats:
         n_classes, kernel = len(output.classes), impurity_for(tree.criterion, tree.target).kernel

@@ -1,7 +1,7 @@
 """Confidence intervals for the shares, rate or mean that rows show in each node.
 
-Summaries do not say how weights vary within a node, so its rows count as equally reliable, and the unit of the
-weights does not matter.
+The unit of the weights does not matter. Summaries do not say how weights vary within a node, so its rows count as
+equally reliable unless their effective number is given.
 """
 
 from collections.abc import Callable
@@ -26,26 +26,30 @@ _GAMMA_POWER = 2
 _REACH, _HALVINGS = 60.0, 60
 
 
-def node_intervals(tree: Model, summaries: Floats, confidence: float = CONFIDENCE) -> tuple[Floats, Floats]:
+def node_intervals(
+    tree: Model, summaries: Floats, confidence: float = CONFIDENCE, *, effective_rows: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The lower and upper limits, each shaped like `tree.nodes.values`, and NaN where the rows cannot tell.
 
-    `summaries` has a row for every node of the tree: its own, or those of an assessment.
+    `summaries` has a row for every node of the tree: its own, or those of an assessment. For shares and means,
+    `effective_rows` stands in for its rows.
     """
     refuse_several(tree.target, "a confidence interval")
     check_option("confidence", confidence, _CONFIDENCE)
     level, criterion = (1 + confidence) / 2, CRITERIA[tree.criterion]
+    rows = summaries[:, ROWS] if effective_rows is None else effective_rows
     if tree.target.classes:
-        return _wilson(summaries, level)
+        return _wilson(summaries, rows, level)
     if criterion.counts_events:
         low, high = _poisson(summaries, dispersion(tree, summaries), level)
     else:
-        low, high = _by_deviance(tree, summaries, level) if criterion.has_deviance else _student(summaries, level)
+        low, high = _by_deviance(tree, summaries, level) if criterion.has_deviance else _student(summaries, rows, level)
     return low[:, None], high[:, None]
 
 
-def interval_columns(tree: Model, summaries: Floats) -> Figures:
+def interval_columns(tree: Model, summaries: Floats, effective_rows: Floats | None = None) -> Figures:
     """By position: `low` and `high`, or those of each class, as in `low_yes`."""
-    lows, highs = node_intervals(tree, summaries)
+    lows, highs = node_intervals(tree, summaries, effective_rows=effective_rows)
     columns = Figures()
     for k, ending in enumerate([f"_{name}" for name in distinct_names(tree.target.classes)] or [""]):
         columns.update({f"low{ending}": lows[:, k], f"high{ending}": highs[:, k]})
@@ -78,11 +82,11 @@ def _telling_leaves(tree: Model, summaries: Floats) -> tuple[Floats, float]:
     return leaves, float((leaves[:, ROWS] - 1).sum())
 
 
-def _wilson(summaries: Floats, level: float) -> tuple[Floats, Floats]:
+def _wilson(summaries: Floats, rows: Floats, level: float) -> tuple[Floats, Floats]:
     from scipy.special import ndtri
 
     shares = ratio(summaries[:, CLASSES:], summaries[:, [WEIGHT]]).clip(0, 1)
-    pull = ratio(ndtri(level) ** 2, summaries[:, [ROWS]])
+    pull = ratio(ndtri(level) ** 2, rows[:, None])
     centre, reach = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
     return ((centre - reach) / (1 + pull)).clip(0, shares), ((centre + reach) / (1 + pull)).clip(shares, 1)
 
@@ -97,10 +101,10 @@ def _poisson(summaries: Floats, dispersion: float, level: float) -> tuple[Floats
     return ratio(low, exposure), ratio(gammaincinv(events + 1, level), exposure)
 
 
-def _student(summaries: Floats, level: float) -> tuple[Floats, Floats]:
+def _student(summaries: Floats, rows: Floats, level: float) -> tuple[Floats, Floats]:
     from scipy.special import stdtrit
 
-    freedom = np.where(summaries[:, ROWS] > 1, summaries[:, ROWS] - 1, np.nan)
+    freedom = np.where(rows > 1, rows - 1, np.nan)
     reach = stdtrit(freedom, level) * np.sqrt(ratio(summaries[:, SSE], summaries[:, WEIGHT]) / freedom)
     return summaries[:, MEAN] - reach, summaries[:, MEAN] + reach
 

@@ -37,8 +37,10 @@ class _Observed:
         self.totals, self.expected = totals[:, 0].tolist(), (weights[:, 0] * tree.nodes.values[:, 0]).tolist()
         self.against_expected = ratio(totals[:, 0], np.array(self.expected)).tolist()
         # An interval may pool the spread of the leaves, so the fitted tree's nodes get that tree's own.
-        limits, fitted = np.array(node_intervals(tree, summaries)), sample.assessment
-        limits[:, np.isin(tree.nodes.ids, fitted.tree.nodes.ids)] = node_intervals(fitted.tree, fitted.summaries)
+        fitted = sample.assessment
+        limits = np.array(node_intervals(tree, summaries, effective_rows=fitted.effective_rows(tree)))
+        own = node_intervals(fitted.tree, fitted.summaries, effective_rows=fitted.effective_rows(fitted.tree))
+        limits[:, np.isin(tree.nodes.ids, fitted.tree.nodes.ids)] = own
         self.low, self.high = limits.tolist()
 
 

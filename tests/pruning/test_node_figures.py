@@ -85,6 +85,35 @@ def test_intervals_are_the_textbook_ones():
         assert (row.low, row.high) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("unit", [1, 1e-90, 1e90])
+def test_uneven_weights_count_as_their_effective_number(unit):
+    weights, regression = W**4.0, arbor.TreeRegressor(**SMALL).fit(X, RISK).tree_
+    for tree, y, names in ((TREE, Y, ["low_True", "high_True"]), (regression, YEARS, ["low", "high"])):
+        tree = tree.pruned([1])
+        nodes = pd.DataFrame(tree.assess(X, y, unit * weights).nodes).set_index("id")
+        for id, limits in nodes[names].iterrows():
+            own = weights * reaching(tree, id)
+            n, mean = own.sum() ** 2 / (own**2).sum(), np.average(y, weights=own)
+            if tree.target.classes:  # the shares that the score test just accepts
+                pull = stats.norm.ppf(0.975) ** 2 / n
+                expected = sorted(np.roots([1 + pull, -2 * mean - pull, mean**2]))
+            else:
+                expected = stats.t.interval(
+                    0.95, n - 1, mean, np.sqrt(np.average((y - mean) ** 2, weights=own) / (n - 1))
+                )
+            assert limits.tolist() == pytest.approx(expected)
+
+
+def test_coverage_under_sampling_weights():
+    rng, leaves, covered = np.random.default_rng(4), TREE.nodes.is_leaf, []
+    weights = rng.choice([1, 20], N, p=[0.9, 0.1])
+    truth = np.array([np.average(RISK, weights=weights * reaching(TREE, id)) for id in TREE.nodes.ids[leaves]])
+    for _ in range(200):
+        nodes = TREE.assess(X, rng.random(N) < RISK, weights).nodes
+        covered.append((nodes["low_True"][leaves] <= truth) & (truth <= nodes["high_True"][leaves]))
+    assert 0.925 < np.mean(covered) < 0.98
+
+
 DRAWS = {
     "counts": ("poisson", lambda rng: rng.poisson(RISK * YEARS)),
     "clustered counts": ("poisson", lambda rng: 3 * rng.poisson(RISK * YEARS / 3)),
