@@ -21,6 +21,8 @@ class Record:
     steps: tuple[str, ...] = ()
     #: That of the arbor that grew the tree, if it is known.
     version: str | None = __version__
+    #: The latest value of each constraint or allowed cut that a step set, for a resumed session to keep.
+    amended: Mapping[str, Any] = field(default_factory=dict)
 
 
 def with_step(record: Record | None, step: str) -> Record:

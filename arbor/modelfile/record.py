@@ -14,17 +14,19 @@ def from_record(record: Record) -> dict[str, Any]:
         "options": dict(record.options),
         "defaults": dict(record.defaults),
         "steps": list(record.steps),
+        "amended": dict(record.amended),
     }
     return {key: value for key, value in fields.items() if value}
 
 
 def to_record(fields: Fields) -> Record:
     options, defaults = fields.take("options", dict, {}), fields.take("defaults", dict, {})
-    steps = tuple(fields.items("steps", str, ()))
-    record = Record(options, defaults, fields.take("fingerprint", str, None), steps, fields.take("arbor", str, None))
+    steps, amended = tuple(fields.items("steps", str, ())), fields.take("amended", dict, {})
+    fingerprint, version = fields.take("fingerprint", str, None), fields.take("arbor", str, None)
+    record = Record(options, defaults, fingerprint, steps, version, amended)
     fields.finish()
     try:
-        decoded([*options.values(), *defaults.values()])
+        decoded([*options.values(), *defaults.values(), *amended.values()])
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"an option of the record cannot be read: {error}") from None
     return record

@@ -14,6 +14,7 @@ from ..model.record import with_step
 from ..tree import Tree
 from .history import History
 from .script import Opening, script_of
+from .setup import with_promises
 from .state import State, way_to
 from .steps import VALIDATION, Log, Step, steps_in
 
@@ -174,5 +175,6 @@ class Recording:
             step = Step(name, arguments | ({VALIDATION: True} if has_rows else {}), first_id if skips else None)
             log = Log(step, before.log, expected if self._next_id == first_id else self._next_id)
             if undoable:
-                after = after._replace(tree=after.tree.replace(record=with_step(before.tree.record, str(step))))
+                record = with_promises(with_step(before.tree.record, str(step)), arguments)
+                after = after._replace(tree=after.tree.replace(record=record))
             (self._history.push if undoable else self._history.amend)(after._replace(log=log))

@@ -1,5 +1,6 @@
 """What a Session trains on: a new table, or the table of a saved model, under options that may change."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -108,7 +109,7 @@ def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any,
         **tree.criterion_options,
         "unseen": "error" if tree.refuse_unseen else "largest_branch",
     }
-    given = tree.record.options if tree.record else {}
+    given = {**tree.record.options, **tree.record.amended} if tree.record else {}
     recorded |= {name: decoded(given[name]) for name in PROMISES if name in given}
     if tree.safeguards != has_safeguards(Options().changed({"criterion": tree.criterion})):
         recorded["safeguards"] = tree.safeguards
@@ -144,7 +145,14 @@ def resumed_record(tree: Tree, training: Training, changes: dict[str, Any]) -> R
         "" if record.fingerprint in (None, training.fingerprint) else f"  # on other rows than {record.fingerprint}"
     )
     step = f"session = arbor.Session.resume(tree, X, y{arguments}){remark}"
-    return replace(with_step(record, step), fingerprint=training.fingerprint)
+    record = replace(with_step(record, step), fingerprint=training.fingerprint)
+    return with_promises(record, {name: values[name] for name in changes if name in values})
+
+
+def with_promises(record: Record, arguments: Mapping[str, Any]) -> Record:
+    """The record, amended by the promises among a step's encoded arguments."""
+    promised = {name: arguments[name] for name in PROMISES if name in arguments}
+    return replace(record, amended={**record.amended, **promised})
 
 
 def _is_auto(value: Any) -> bool:

@@ -81,7 +81,13 @@ def test_any_change_gives_another_fingerprint():
 
 def test_options_and_the_version_survive_the_file_and_the_pickle(tmp_path):
     costs = pd.DataFrame({"accept": [5, 0], "decline": [0, 1]}, ["bad", "good"])
-    given = {"max_depth": np.int64(3), "cut_points": {1: np.array([30, 40.5])}, "costs": costs, "cv": KFold(3), "event": "bad"}
+    given = {
+        "max_depth": np.int64(3),
+        "cut_points": {1: np.array([30, 40.5])},
+        "costs": costs,
+        "cv": KFold(3),
+        "event": "bad",
+    }
     tree = TreeClassifier(min_samples_leaf="auto", **given).fit(X, Y).tree_
     tree.save(tmp_path / "model.json")
     for record in arbor.load(tmp_path / "model.json").record, pickle.loads(pickle.dumps(tree)).record:
@@ -120,6 +126,21 @@ def test_a_resumed_file_keeps_its_constraints_and_allowed_cuts(tmp_path):
     assert tree.n_leaves > 4
     assert (np.diff(tree.predict({"twin": np.arange(100.0)})) <= 0).all()
     assert all(leaf.parent.rule.cuts[0] % 5 == 0 for leaf in map(tree.node, tree.nodes.leaf_ids))
+
+
+@pytest.mark.parametrize("step", ["train", "optimize", "resume"])
+def test_a_resumed_file_keeps_the_allowed_cuts_as_they_last_stood(step, tmp_path):
+    session, later = (
+        Session(X[["twin"]], RISK, round_cuts={"twin": 5}),
+        {"cut_points": {"twin": [33, 61]}, "round_cuts": None},
+    )
+    if step == "resume":
+        session = Session.resume(session.tree, X, RISK, **later)
+    else:
+        getattr(session, step)(0, **later)
+    session.tree.save(tmp_path / "model.json")
+    tree = Session.resume(tmp_path / "model.json", X, RISK).prune(0).train().tree
+    assert {tree.node(id).parent.rule.cuts[0] for id in tree.nodes.leaf_ids} == {33, 61}
 
 
 @pytest.mark.parametrize("record", [[], {"steps": [1]}, {"options": {"cv": {"$": ["eval", "1"]}}}, {"author": "x"}])
