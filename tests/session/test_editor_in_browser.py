@@ -301,3 +301,17 @@ def test_an_open_page_hands_over_the_steps_when_the_command_dies(browser, tmp_pa
             page.get_by_role("button", name="Download the script of your steps").click()
         exec(download.value.path().read_text("utf-8"), names := {})
     assert names["session"].tree == tree and tree.n_leaves == 2
+
+
+def test_the_key_gives_way_to_the_state_of_a_split_at_a_notebooks_width(user):
+    session = arbor.Session(loan_rows(0, 500), "status")
+    session.split(0, "score")
+    user.join(session)
+    state = user.page.get_by_text("The present split")
+    for width in range(780, 1000, 40):
+        user.page.set_viewport_size({"width": width, "height": 720})
+        assert state.evaluate("""state => {
+          const text = new Range();
+          text.selectNodeContents(state);
+          return text.getBoundingClientRect().width <= state.getBoundingClientRect().width;
+        }""")

@@ -91,6 +91,7 @@ class Designer {
     const [edition, shaper] = [++this.edition, this.shaper];
     const { isInForce, origin } = this.profile;
     this.state.textContent = this.isChanged ? "Changed, and not yet applied" : origin;
+    this.state.title = this.state.textContent;
     this.state.classList.toggle("warning", this.isChanged);
     enable(this.reset, this.isChanged, this.part);
     enable(this.applying, !isInForce || this.isChanged, this.part);
