@@ -324,6 +324,72 @@ def test_sorting_searching_filtering_and_zooming(show, tree):
     assert page.get_attribute(".selected", "data-node") == "2"
 
 
+def test_the_keys_are_explained_and_do_as_the_help_says(show, tree):
+    page = show(tree)
+    assert "Two fingers" in page.inner_text("#tree .caption:visible")
+    with page.context.browser.new_context(offline=True) as desk:
+        url, page = page.url, desk.new_page()
+        page.goto(url)
+        assert all(
+            key in page.inner_text("#tree .caption:visible")
+            for key in ("arrows", "Enter folds", "+ and \N{MINUS SIGN}")
+        )
+        for key, scale in (("+", np.greater), ("-", np.less)):
+            before = page.evaluate("canvas.view.scale")
+            page.press("#canvas", key)
+            assert scale(page.evaluate("canvas.view.scale"), before)
+        for key, id in (("ArrowRight", 1), ("ArrowDown", 2), ("ArrowUp", 1), ("ArrowLeft", 0)):
+            page.press("#canvas", key)
+            assert page.inner_text("#node h2").startswith(f"Node {id}")
+        page.press("#canvas", "Enter")
+        assert n_cards(page) == 1
+
+
+def test_a_click_lists_the_levels_that_a_card_only_counts(show):
+    levels = np.array([f"k{k}" for k in range(20)]).repeat(20)
+    page = show(TreeClassifier().fit({"x": levels}, np.arange(400) < 200).tree_)
+    card = page.locator('[data-node="1"]')
+    assert "1 more" in " ".join(card.locator("text").all_text_contents())
+    card.click()
+    assert re.findall(r"k\d+", page.inner_text("#node ul")) == [f"k{k}" for k in range(10)]
+    assert set(re.findall(r"k\d+", page.inner_text("#leaves table"))) == set(levels)
+
+
+LINES_OF_NAME = """name => {
+  const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), counts = [];
+  for (let text; (text = texts.nextNode()); ) {
+    const start = text.data.indexOf(name), range = new Range();
+    if (start < 0) continue;
+    range.setStart(text, start);
+    range.setEnd(text, start + name.length);
+    counts.push(new Set([...range.getClientRects()].map((box) => box.top)).size);
+  }
+  return counts.filter(Boolean);
+}"""
+
+
+@pytest.mark.parametrize("width", [390, 1400])
+def test_names_do_not_break_in_mid_word(show, width):
+    whole, joined = "Kraftfahrzeughaftpflichtsumme", "debt_to_income_ratio_at_the_application"
+    a, b = np.random.default_rng(0).integers(0, 100, (2, 600))
+    page = show(TreeClassifier(max_competitors=1).fit({whole: a, joined: b}, (a > 30) & (b > 60)).tree_)
+    page.set_viewport_size({"width": width, "height": 900})
+    page.click("#unfold")
+    lines = page.locator("#canvas [data-node] text").all_text_contents()
+    words = {word for line in lines for word in re.findall("[A-Za-z]+", line)}
+    assert words - {"All", "rows", "y", "True", "observed"} == {whole, *joined.split("_")}
+    page.click("#leaves tbody tr")
+    for name in (whole, joined):
+        counts = page.evaluate(LINES_OF_NAME, name)
+        assert len(counts) >= 3 and set(counts) == {1}
+
+
+def test_intervals_allow_for_the_weights_of_the_given_rows(show, tree):
+    weights = np.where(np.arange(500) % 10, 1, 20)
+    page, nodes = show(tree, *TEST, sample_weight=weights), tree.assess(*TEST, weights).nodes
+    assert f"{nodes['low_good'][0]:.1%} to {nodes['high_good'][0]:.1%}" in page.inner_text("#node")
+
+
 def test_a_rate_tree_with_actions_and_figures_of_a_column(show):
     (X, y), exposure = TRAIN, np.full(2000, 0.5)
     claims = (y == "bad") * 1.0
