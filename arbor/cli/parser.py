@@ -51,7 +51,21 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"arbor {__version__}", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="arbor")
-    for add in (_fit, _rank, _edit, _predict, _show, _assess, _monitor, _prune, _assign, _recalibrate, _export, _report, _run):
+    for add in (
+        _fit,
+        _rank,
+        _edit,
+        _predict,
+        _show,
+        _assess,
+        _monitor,
+        _prune,
+        _assign,
+        _recalibrate,
+        _export,
+        _report,
+        _run,
+    ):
         add(commands)
     words = list(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(words, argparse.Namespace(words=words))

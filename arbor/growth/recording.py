@@ -25,8 +25,9 @@ def record_of(training: BaseTraining, *more: Any) -> Record:
     if special_codes := {own.name: own.special for own in training.recipe.inputs if own.special}:
         options["special_codes"] = encoded(special_codes)
     for group in (training.options, *more):
-        defaults |= _defaults(group.__class__)
-        for name, value in values_of(group, type(group)).items():
+        declaring: type = type(group)
+        defaults |= _defaults(declaring)
+        for name, value in values_of(group, declaring).items():
             if (recorded := _recorded(name, value)) != defaults[name]:
                 options[name] = recorded
                 del defaults[name]
