@@ -8,6 +8,7 @@ from ..base.schema import Floats
 from ..base.text import label_text
 from ..model.model import Model
 from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT, reweighted
+from ..pruning.held_out import kish_rows
 from ..pruning.intervals import node_intervals, share_intervals
 from ..pruning.kinds import kind_of
 from .tally import ABOVE, BELOW
@@ -24,12 +25,12 @@ def subject(tree: Model) -> str:
     return f"{kind_of(tree).value} of {tree.target.name}"
 
 
-def outcomes(tree: Model, summaries: Floats, priors: bool) -> Figures:
+def outcomes(tree: Model, summaries: Floats, squares: Floats | None, priors: bool) -> Figures:
     """By position, for the leaves and the root. The root expects the mean of the leaves' estimates for these rows."""
-    weights = summaries[:, WEIGHT]
+    weights, rows = summaries[:, WEIGHT], summaries[:, ROWS] if squares is None else kish_rows(summaries, squares)
     if pinball := CRITERIA[tree.criterion].pinball:
         # Rows that equal the estimate may count on either side of it.
-        level, lows = tree.quantile or pinball.level, share_intervals(summaries)[0]
+        level, lows = tree.quantile or pinball.level, share_intervals(summaries, rows)[0]
         below, above = (ratio(summaries[:, CLASSES + side], weights) for side in (BELOW, ABOVE))
         expected, actual = np.full(len(weights), level), np.minimum(np.maximum(level, below), 1 - above)
         low, high = lows[:, BELOW], 1 - lows[:, ABOVE]
@@ -37,7 +38,7 @@ def outcomes(tree: Model, summaries: Floats, priors: bool) -> Figures:
         k, values = tree.target.classes.index(tree.event) if tree.target.classes else 0, tree.nodes.values
         if tree.class_weights is not None and not priors:
             values = reweighted(values, np.nan_to_num(ratio(1, np.array(tree.class_weights))))
-        expected, (lows, highs) = values[:, k].copy(), node_intervals(tree, summaries)
+        expected, (lows, highs) = values[:, k].copy(), node_intervals(tree, summaries, effective_rows=rows)
         expected[0] = ratio((expected * weights)[tree.nodes.is_leaf].sum(), weights[0])
         mean = ratio(summaries[:, CLASSES + k], weights) if tree.target.classes else summaries[:, MEAN]
         actual, low, high = np.where(weights > 0, mean, np.nan), lows[:, k], highs[:, k]

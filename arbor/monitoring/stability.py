@@ -40,7 +40,9 @@ class Stability:
         self._terms = terms(before, now, is_leaf)
         self.rows, self.psi = round(now.rows[0]), float(self._terms.sum())
         self.chance = by_chance(before, now, tree.n_leaves)
-        self._outcomes = Figures() if counts.outcomes is None else outcomes(tree, counts.outcomes, priors)
+        self._outcomes = (
+            Figures() if counts.outcomes is None else outcomes(tree, counts.outcomes, counts.squares, priors)
+        )
         self.outcome = {name: float(column[0]) for name, column in self._outcomes.items()}
 
     @cached_property

@@ -13,6 +13,7 @@ from ..base.messages import named
 from ..base.outputs import refuse_several
 from ..base.schema import MISSING_LEVEL, UNKNOWN_LEVEL, Floats, Input, Label, Table
 from ..model.model import Model
+from ..model.nodes import WEIGHT
 from ..pruning.held_out import HeldOut, merged
 from ..table.columns import labelled, level_positions, locate, scoring_table
 from ..table.frames import only_column, open_frame
@@ -34,6 +35,8 @@ class Counts:
     #: A summary for each node, of all the rows and of those whose target is known.
     sizes: Floats
     outcomes: Floats | None = None
+    #: Of the latter rows' weights by node, if they have a sample_weight.
+    squares: Floats | None = None
     #: Rows, by input and level, and by input.
     new_levels: Counter[tuple[str, Label | None]] = field(default_factory=Counter)
     new_gaps: Counter[str] = field(default_factory=Counter)
@@ -44,6 +47,8 @@ def total(tree: Model, parts: Iterable[Counts]) -> Counts:
     whole = Counts(sum((part.sizes for part in parts[1:]), parts[0].sizes))
     if outcomes := [part.outcomes for part in parts if part.outcomes is not None]:
         whole.outcomes = sum(outcomes[1:], outcomes[0]) if CRITERIA[tree.criterion].pinball else merged(tree, outcomes)
+    if squares := [part.squares for part in parts if part.squares is not None]:
+        whole.squares = sum(squares[1:], squares[0])
     for part in parts:
         whole.new_levels.update(part.new_levels)
         whole.new_gaps.update(part.new_gaps)
@@ -70,16 +75,15 @@ class Tally:
             np.ones(n_rows) * (1 if sample_weight is None else sample_weight) * (1 if exposure is None else exposure)
         )
         self.has_exposure = exposure is not None
-        periods, one_class = self._periods(by, n_rows), np.zeros(n_rows, np.int32)
-        block = {
-            period: Counts(tree.predictor.summarise(table, rows, tree.n_jobs, one_class, weights, 1, 0, None))
-            for period, rows in periods.items()
-        }
+        periods = self._periods(by, n_rows)
+        block = {period: Counts(self._sizes(table, rows, weights)) for period, rows in periods.items()}
         if y is not None and (known := ~(values := _read(y, "y", n_rows)).missing() & (weights > 0)).any():
             data = self._known_rows(table, values, known, sample_weight, exposure)
+            squares = None if sample_weight is None else weights**2
             for period, rows in periods.items():
                 if len(rows := rows[known[rows]]):
                     block[period].outcomes = self._outcomes(data, rows)
+                    block[period].squares = None if squares is None else self._sizes(table, rows, squares)[:, WEIGHT]
         for described, j in zip(tree.used_inputs, locate(frame, tree.inputs, tree.predictor.used), strict=True):
             self._count_novelties(described, read_series(frame.column(j), described.name), periods, block)
         for period, counts in block.items():
@@ -95,6 +99,10 @@ class Tally:
         if len({isinstance(p.label, str) for p in [*periods, *self.counts] if p and not p.is_missing}) > 1:
             raise ValueError(named("by") + " has numbers in some rows and text or dates in others: use one type")
         return periods
+
+    def _sizes(self, table: Table, rows: NDArray[np.intp], weights: Floats) -> Floats:
+        one_class = np.zeros(table.n_rows, np.int32)
+        return self.tree.predictor.summarise(table, rows, self.tree.n_jobs, one_class, weights, 1, 0, None)
 
     def _known_rows(
         self, table: Table, values: Values, known: NDArray[np.bool_], sample_weight: Any, exposure: Any

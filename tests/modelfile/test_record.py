@@ -128,6 +128,21 @@ def test_a_resumed_file_keeps_its_constraints_and_allowed_cuts(tmp_path):
     assert all(leaf.parent.rule.cuts[0] % 5 == 0 for leaf in map(tree.node, tree.nodes.leaf_ids))
 
 
+@pytest.mark.parametrize("step", ["train", "optimize", "resume"])
+def test_a_resumed_file_keeps_the_allowed_cuts_as_they_last_stood(step, tmp_path):
+    session, later = (
+        Session(X[["twin"]], RISK, round_cuts={"twin": 5}),
+        {"cut_points": {"twin": [33, 61]}, "round_cuts": None},
+    )
+    if step == "resume":
+        session = Session.resume(session.tree, X, RISK, **later)
+    else:
+        getattr(session, step)(0, **later)
+    session.tree.save(tmp_path / "model.json")
+    tree = Session.resume(tmp_path / "model.json", X, RISK).prune(0).train().tree
+    assert {tree.node(id).parent.rule.cuts[0] for id in tree.nodes.leaf_ids} == {33, 61}
+
+
 @pytest.mark.parametrize("record", [[], {"steps": [1]}, {"options": {"cv": {"$": ["eval", "1"]}}}, {"author": "x"}])
 def test_a_damaged_record_is_refused(record, tmp_path):
     TreeClassifier(max_depth=1).fit(X, Y).tree_.save(path := tmp_path / "model.json")

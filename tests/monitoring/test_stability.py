@@ -62,6 +62,12 @@ def test_figures_match_pandas(tree, X, y, new):
     assert pd.DataFrame(found.new_levels).values.tolist() == [["g", "w", 5]]
 
 
+def test_intervals_under_weights_are_those_of_an_assessment(tree, X, y):
+    weights = np.random.default_rng(3).lognormal(size=N)
+    nodes, leaves = tree.assess(X, y, weights).nodes, tree.stability(X, y, "g", sample_weight=weights).leaves
+    assert leaves["low"] == pytest.approx(nodes["low_1.0"][nodes["is_leaf"]])
+
+
 def test_reversals_are_the_leaves_that_clearly_changed_places(X, y):
     tree = arbor.TreeClassifier(max_depth=4, subtree="largest").fit(X, y).tree_
     assert not len(tree.stability(X, y).reversals["node"])
