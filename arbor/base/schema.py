@@ -113,12 +113,28 @@ class Column(NamedTuple):
     lookup: NDArray[Any] | None = None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class MatrixColumns(Sequence[Column]):
+    """Some columns of a matrix of floats. Kernels read them without an object being made for each."""
+
+    matrix: NDArray[Any]
+    places: NDArray[np.intp]
+    #: What they are known to hold: numbers without special codes. Under other inputs they are read one by one.
+    inputs: tuple[Input, ...]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, j: Any) -> Any:
+        return Column(self.matrix[:, self.places.item(j)])
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """Inputs and their columns, in the same order."""
 
     inputs: tuple[Input, ...]
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     n_rows: int
     #: Set in a sparse table: for each column, contiguous int32 rows in ascending order. The column's arrays then hold
     #: a place for each of those rows, and a last place that stands for all the other rows.
