@@ -62,6 +62,10 @@ class Nodes:
         links = self.links[self.is_split]
         return spans(links["first_rule"], 1 + links["n_surrogates"] + competitors * links["n_competitors"])
 
+    def used_inputs(self) -> NDArray[np.int32]:
+        """The inputs of primary and surrogate rules, ascending."""
+        return np.unique(self.rules["input"][self.rule_positions(competitors=False)])
+
     def shares(self) -> NDArray[np.float64]:
         """Each node's share of its own and its siblings' weight, or an equal one if they have none."""
         families, weights = self.links["parent"] + 1, self.summaries[:, WEIGHT]

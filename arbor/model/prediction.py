@@ -15,7 +15,7 @@ from ..base.messages import named
 from ..base.parallel import Workers, resolve_threads
 from ..base.quoting import quoted
 from ..base.schema import MAX_ROWS, Input, Table
-from ..table.columns import locate, scoring_table
+from ..table.columns import Selection, locate
 from ..table.frames import open_frame
 from ..table.target import check_same_length
 from .nodes import Nodes
@@ -27,13 +27,15 @@ CHUNK = 1 << 15
 class Predictor:
     """What a tree needs to score rows, worked out once. It reads only the inputs of primary and surrogate rules."""
 
-    def __init__(self, inputs: tuple[Input, ...], nodes: Nodes, refuse_unseen: bool) -> None:
+    def __init__(
+        self, inputs: tuple[Input, ...], nodes: Nodes, refuse_unseen: bool, selection: Selection | None = None
+    ) -> None:
+        """`selection` is for trees that read one table together, and must cover the inputs that this one uses."""
         self.inputs, self.nodes = inputs, nodes
-        used = np.unique(nodes.rules["input"][nodes.rule_positions(competitors=False)])
-        self.used: list[int] = used.tolist()
-        self.used_inputs = tuple([inputs[j] for j in self.used])
+        self.selection = selection or Selection(inputs, nodes.used_inputs().tolist())
+        self.used, self.used_inputs = self.selection.positions, self.selection.wanted
         rules = nodes.rules.copy()
-        rules["input"] = used.searchsorted(rules["input"])
+        rules["input"] = self.selection.places.searchsorted(rules["input"])
         links, entries = np.ascontiguousarray(nodes.links), np.ascontiguousarray(nodes.entries)
         self.steps = Steps(self.used_inputs, links, rules, entries, refuse_unseen)
 
@@ -49,7 +51,7 @@ class Predictor:
 
         Given `of_mean`, a distributed row gets instead that function of the mean values of the leaves it reaches.
         """
-        columns = Columns(self._table(X))
+        columns = Columns(self.selection.read(X))
         rows = checked_rows(rows, columns.n_rows)
         n_rows = columns.n_rows if rows is None else len(rows)
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
@@ -70,7 +72,7 @@ class Predictor:
                 part[places] = of_mean(means)
             if (refusing >= 0).any():
                 first = np.argmax(refusing >= 0)
-                raise self._refusal(X, columns.table, int(stopped[first]), int(refusing[first]))
+                raise self.refusal(X, columns.table, int(stopped[first]), int(refusing[first]))
 
         if n_rows <= CHUNK:
             score(0)
@@ -91,7 +93,7 @@ class Predictor:
         power: float | None,
     ) -> NDArray[np.float64]:
         """A summary of the rows that reach each node. `y` and `weights` are encoded, and cover all of X."""
-        columns = Columns(self._table(X))
+        columns = Columns(self.selection.read(X))
         for column in (y,) if weights is None else (y, weights):
             check_same_length(columns.n_rows, column)
         if n_classes and len(y) and y.view(np.uint32).max() >= n_classes:
@@ -104,14 +106,8 @@ class Predictor:
     def _shares(self) -> NDArray[np.float64]:
         return self.nodes.shares()
 
-    def _table(self, X: Any) -> Table:
-        if not isinstance(X, Table):
-            return scoring_table(X, self.inputs, self.used)
-        if X.inputs == self.inputs:
-            return X.select(self.used)
-        return X
-
-    def _refusal(self, X: Any, table: Table, row: int, position: int) -> ValueError:
+    def refusal(self, X: Any, table: Table, row: int, position: int) -> ValueError:
+        """The error for a row with a level that the node at this position refuses."""
         j = int(self.nodes.rules["input"][self.nodes.links["first_rule"][position]])
         described, (codes, _, lookup) = self.inputs[j], table.columns[self.used.index(j)]
         place = table.place_of(self.used.index(j), row)

@@ -16,7 +16,17 @@ from numpy.typing import NDArray
 from ..base import times
 from ..base.messages import named
 from ..base.quoting import quoted
-from ..base.schema import MAX_ROWS, MAX_SPECIAL_CODES, MISSING_LEVEL, UNKNOWN_LEVEL, Column, Input, Label, Table
+from ..base.schema import (
+    MAX_ROWS,
+    MAX_SPECIAL_CODES,
+    MISSING_LEVEL,
+    UNKNOWN_LEVEL,
+    Column,
+    Input,
+    Label,
+    MatrixColumns,
+    Table,
+)
 from ..base.text import nearest_word, suggestion
 from .frames import Frame, only_column, open_frame
 from .frames import column_names as column_names
@@ -37,7 +47,8 @@ _FAMILIES = {
 def training_table(X: Any, *, categorical_features: Any = None, special_codes: Any = None) -> Table:
     """Describe each column of X as an input, and view its values."""
     if categorical_features is None and special_codes is None and _is_float_matrix(X):
-        return Table(_float_inputs(X.shape[1]), tuple(map(Column, X.T)), len(X))
+        inputs = _float_inputs(X.shape[1])
+        return Table(inputs, MatrixColumns(X, np.arange(len(inputs)), inputs), len(X))
     table, counts = read_inputs(X, categorical_features)
     for described, n_numbers in zip(table.inputs, counts, strict=True):
         refuse_numbers_as_text(described, n_numbers)
@@ -90,6 +101,8 @@ def copied(table: Table, map_columns: Callable[..., Iterable[Column]] = map) -> 
     def copy(column: Column) -> Column:
         return Column(column.values.copy(), *[None if array is None else array.copy() for array in column[1:]])
 
+    if isinstance(table.columns, MatrixColumns) and len(table.columns) == table.columns.matrix.shape[1]:
+        return replace(table, columns=replace(table.columns, matrix=table.columns.matrix.copy("K")))
     return replace(table, columns=tuple(map_columns(copy, table.columns)))
 
 
@@ -103,23 +116,46 @@ def with_special_codes(inputs: Sequence[Input], special_codes: Any) -> tuple[Inp
     return tuple(inputs)
 
 
+class Selection:
+    """Some inputs, or those at the positions `used`, with what reading them from any number of tables needs."""
+
+    def __init__(self, inputs: tuple[Input, ...], used: Sequence[int] | None = None) -> None:
+        self.inputs, self.used = inputs, used
+        self.positions = range(len(inputs)) if used is None else used
+        self.wanted = inputs if used is None else tuple([inputs[j] for j in used])
+        self.places = np.array(self.positions, np.intp)
+        self._are_numbers = all(map(_is_plain_number, self.wanted))
+        self._fit_matrix = self._are_numbers and not any(described.special for described in self.wanted)
+
+    def read(self, X: Any) -> Table:
+        """View X as the wanted inputs. A Table that does not hold all the inputs is taken to hold just those."""
+        wanted, used = self.wanted, self.used
+        if isinstance(X, Table):
+            if X.inputs is not self.inputs and X.inputs != self.inputs:
+                return X
+            if self._fit_matrix and isinstance(X.columns, MatrixColumns):
+                return Table(wanted, MatrixColumns(X.columns.matrix, X.columns.places[self.places], wanted), X.n_rows)
+            return X.select(self.positions)
+        if self._fit_matrix and _is_float_matrix(X) and X.shape[1] == len(self.inputs):
+            return Table(wanted, MatrixColumns(X, self.places, wanted), len(X))
+        frame = open_frame(X)
+        located = locate(frame, self.inputs, self.positions)
+        sparse = sparse_columns(X, used) if is_sparse(X) else None
+        if sparse and X.dtype in _FLOATS and self._are_numbers:
+            return Table(wanted, tuple(map(Column, sparse.values)), frame.shape[0], sparse.listed)
+
+        def read(series: Any, described: Input) -> Column:
+            if _holds_floats(series) and _is_plain_number(described):
+                return Column(series)
+            return _conform(read_series(series, described.name, keep_order=False), described, used is not None)
+
+        columns = tuple(map(read, sparse.values if sparse else map(frame.column, located), wanted))
+        return Table(wanted, columns, frame.shape[0], sparse.listed if sparse else None)
+
+
 def scoring_table(X: Any, inputs: tuple[Input, ...], used: Sequence[int] | None = None) -> Table:
     """View X as the given inputs, or as those at the positions `used`, in that order."""
-    positions = range(len(inputs)) if used is None else used
-    wanted = inputs if used is None else tuple([inputs[j] for j in used])
-    if _is_float_matrix(X) and X.shape[1] == len(inputs) and all(map(_is_plain_number, wanted)):
-        by_column = X.T
-        return Table(wanted, tuple([Column(by_column[j]) for j in positions]), len(X))
-    frame = open_frame(X)
-    located = locate(frame, inputs, positions)
-    sparse = sparse_columns(X, used) if is_sparse(X) else None
-    if sparse and X.dtype in _FLOATS and all(map(_is_plain_number, wanted)):
-        return Table(wanted, tuple(map(Column, sparse.values)), frame.shape[0], sparse.listed)
-    columns = [
-        _conform(read_series(series, described.name, keep_order=False), described, used is not None)
-        for series, described in zip(sparse.values if sparse else map(frame.column, located), wanted, strict=True)
-    ]
-    return Table(wanted, tuple(columns), frame.shape[0], sparse.listed if sparse else None)
+    return Selection(inputs, used).read(X)
 
 
 def single_column(x: Any) -> dict[str, Any]:
@@ -148,9 +184,14 @@ def no_such_column(name: str, names: Sequence[str], taken: Iterable[str] = ()) -
     return f"there is no column {name!r}; the columns are {listed}"
 
 
+def _holds_floats(X: Any, ndim: int = 1) -> bool:
+    """Whether kernels can read it as it is."""
+    return type(X) is np.ndarray and X.ndim == ndim and X.dtype in _FLOATS and X.flags.aligned
+
+
 def _is_float_matrix(X: Any) -> bool:
     """Whether X needs no look at its columns one by one."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned and 0 < X.size <= MAX_ROWS
+    return _holds_floats(X, 2) and X.size > 0 and len(X) <= MAX_ROWS
 
 
 def _is_plain_number(described: Input) -> bool:

@@ -80,6 +80,26 @@ cdef int describe(Column* column, described, data, Py_ssize_t n_values) except -
     return 0
 
 
+cdef int describe_matrix(Column* columns, Py_ssize_t n_inputs, Py_ssize_t n_rows, plain) except -1:
+    """All columns of a schema.MatrixColumns, with no Python object for each."""
+    cdef const Py_ssize_t[::1] places = plain.places
+    cdef Py_ssize_t j
+    cdef Py_buffer view
+    cdef Storage storage = STORAGES[plain.matrix.dtype]
+    PyObject_GetBuffer(plain.matrix, &view, PyBUF_STRIDES)
+    try:
+        if view.ndim != 2 or view.shape[0] != n_rows or len(places) != n_inputs:
+            raise ValueError(f"expected {n_inputs} columns of {n_rows} values")
+        for j in range(n_inputs):
+            if not 0 <= places[j] < view.shape[1]:
+                raise ValueError(f"the matrix has no column {places[j]}")
+            columns[j].values, columns[j].stride = <const char*>view.buf + places[j] * view.strides[1], view.strides[0]
+            columns[j].storage, columns[j].kind, columns[j].day, columns[j].holds_numbers = storage, INTERVAL, 1, True
+    finally:
+        PyBuffer_Release(&view)
+    return 0
+
+
 cdef int list_rows(Column* column, listed, Py_ssize_t n_rows) except -1:
     cdef Py_ssize_t i
     column.is_sparse, column.n_listed = True, len(listed)
@@ -103,7 +123,7 @@ cdef class Columns:
     """Checked pointers into a schema.Table, which it keeps alive. `allowed_cuts` is Recipe.allowed_cuts."""
 
     def __cinit__(self, table, allowed_cuts=None):
-        cdef Py_ssize_t j
+        cdef Py_ssize_t j, n_values
         self.table = table
         self.is_sparse = table.listed is not None
         self.n_rows = table.n_rows
@@ -111,10 +131,14 @@ cdef class Columns:
         self.columns = <Column*>PyMem_Calloc(max(self.n_inputs, 1), sizeof(Column))
         if self.columns == NULL:
             raise MemoryError
-        for j, (described, data) in enumerate(zip(table.inputs, table.columns, strict=True)):
-            if self.is_sparse:
-                list_rows(&self.columns[j], table.listed[j], self.n_rows)
-            describe(&self.columns[j], described, data, self.columns[j].n_listed + 1 if self.is_sparse else self.n_rows)
+        if hasattr(table.columns, "matrix") and table.columns.inputs is table.inputs:
+            describe_matrix(self.columns, self.n_inputs, self.n_rows, table.columns)
+        else:
+            for j, (described, data) in enumerate(zip(table.inputs, table.columns, strict=True)):
+                if self.is_sparse:
+                    list_rows(&self.columns[j], table.listed[j], self.n_rows)
+                n_values = self.columns[j].n_listed + 1 if self.is_sparse else self.n_rows
+                describe(&self.columns[j], described, data, n_values)
         self.allowed_cuts, self.points = dict(allowed_cuts or {}), []
         for j, (points, step) in self.allowed_cuts.items():
             if not 0 <= j < self.n_inputs or not self.columns[j].holds_numbers:

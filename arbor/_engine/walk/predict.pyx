@@ -5,10 +5,11 @@ is read where it lies; any other table is staged, a block of rows at a time, as 
 A row that halts above a leaf takes that node by `route`, and goes on. A sparse table is walked row by row.
 """
 
+cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..core.columns cimport Columns, Run, holds_floats, load_float, load_integer, run_around
 from ..core.memory cimport allocate, allocate_zeros
@@ -16,13 +17,14 @@ from ..core.routing cimport UNSEEN, branch_by_rule
 from ..core.types cimport (
     CACHE_LINE, FLOAT32, FLOAT64, INT32, INT64, INT8, MISSING_LEVEL, UNKNOWN_LEVEL, Column, Rule, Storage, prefetch,
 )
-from .steps cimport Router, Share, Step, Steps, choose, next_stop
+from .steps cimport Router, Share, Step, Steps, choose, next_stop, router_of
 
 import numpy as np
 
 
 cdef enum:
     LANES = 16               # rows that walk side by side
+    FEW_ROWS = 4             # fewer than this walk one at a time
     AHEAD = 48               # rows between one that is fetched and one that walks
     MAX_FETCHED_LINES = 8    # of one row of a matrix
     MAX_BLOCK = 2048         # rows
@@ -37,6 +39,8 @@ cdef struct Walk:
     const Step* steps
     const int64_t* slots
     const uint8_t* tables
+    bint has_tables
+    bint fetches         # whether the rows are not yet in cache
     const char** values  # where each input's values start
     Py_ssize_t stride
     Py_ssize_t n_inputs
@@ -51,9 +55,9 @@ cdef struct Shortcut:
 
 
 cdef inline void advance(
-    const Walk* walk, const Step** lanes, const Py_ssize_t* offsets, Storage storage, bint has_tables
+    const Walk* walk, const Step** lanes, const Py_ssize_t* offsets, int n_lanes, Storage storage, bint has_tables
 ) noexcept nogil:
-    """Take steps until every lane has halted. The last two arguments are constants."""
+    """Take steps until every lane has halted. The last three arguments are constants."""
     cdef const char** values = walk.values
     cdef const uint8_t* tables = walk.tables
     cdef const Step* step
@@ -61,7 +65,7 @@ cdef inline void advance(
     cdef int32_t lane, moving = -1
     while moving < 0:
         moving = 0
-        for lane in range(LANES):
+        for lane in range(n_lanes):
             step = lanes[lane]
             address = values[step.input] + offsets[lane]
             lanes[lane] = step.next[step.sign * load_float(address, storage) >= step.cut] + (
@@ -85,24 +89,26 @@ cdef inline void fetch_ahead(const Walk* walk, const Py_ssize_t* offsets, bint s
 
 
 cdef inline void walk_rows(
-    Walk* walk, const int32_t* rows, Py_ssize_t count, int32_t* positions, Storage storage, bint staged, bint has_tables
+    Walk* walk, const int32_t* rows, Py_ssize_t count, int32_t* positions,
+    int n_lanes, Storage storage, bint staged, bint has_tables,
 ) noexcept nogil:
-    """Find where each row stops. `rows` is padded to whole lanes, and the last three arguments are constants."""
+    """Find where each row stops. `rows` is padded to whole lanes, and the last four arguments are constants."""
     cdef const Step* lanes[LANES]
     cdef Py_ssize_t offsets[LANES]
     cdef Py_ssize_t lane, first = 0
     cdef int32_t position, branch
     cdef uint64_t waiting
     while first < count:
-        for lane in range(LANES):
+        for lane in range(n_lanes):
             lanes[lane] = walk.steps
             offsets[lane] = (first + lane if staged else rows[first + lane]) * walk.stride
-        fetch_ahead(walk, offsets, staged)
+        if n_lanes == LANES and walk.fetches:
+            fetch_ahead(walk, offsets, staged)
         # A bit for each lane whose row has not stopped: 0b111 for three rows.
-        waiting = (<uint64_t>1 << min(count - first, <Py_ssize_t>LANES)) - 1
+        waiting = (<uint64_t>1 << min(count - first, <Py_ssize_t>n_lanes)) - 1
         while waiting:
-            advance(walk, lanes, offsets, storage, has_tables)
-            for lane in range(LANES):
+            advance(walk, lanes, offsets, n_lanes, storage, has_tables)
+            for lane in range(n_lanes):
                 if not waiting >> lane & 1:
                     continue
                 position = lanes[lane].halt
@@ -115,7 +121,7 @@ cdef inline void walk_rows(
                     walk.n_stopped += 1
                 positions[first + lane] = position
                 waiting ^= <uint64_t>1 << lane
-        first += LANES
+        first += n_lanes
 
 
 cdef inline void stage_as(
@@ -205,61 +211,109 @@ cdef int32_t walk_sparse_row(Walk* walk, Shortcut* shortcuts, int32_t row) noexc
         position = child
 
 
+cdef Walk walk_of(Steps steps, Router router) noexcept:
+    return Walk(router, steps.steps, &steps.slots[0], &steps.tables[0], steps.has_tables, True, NULL, 0, 0, 0)
+
+
+@cython.final
+cdef class Block:
+    """Some rows of a table at a time, as steps read them. Any number of trees may then walk them."""
+
+    cdef Columns columns
+    cdef const uint8_t* tested
+    cdef bint staged
+    cdef Py_ssize_t size, count
+    cdef int32_t rows[MAX_BLOCK + LANES]
+    cdef const char** values  # one pointer per input, then each input's staged values
+    cdef Shortcut* shortcuts  # for a sparse table, one per node
+
+    def __cinit__(self, Columns columns, const uint8_t[::1] tested, Py_ssize_t n_rows, Py_ssize_t n_nodes):
+        cdef Py_ssize_t n_inputs = columns.n_inputs
+        self.columns, self.tested = columns, &tested[0]
+        self.staged = n_inputs and not columns.is_sparse and not is_float_matrix(columns.columns, n_inputs)
+        self.size = min(n_rows, <Py_ssize_t>MAX_BLOCK, STAGED_VALUES // n_inputs if self.staged else n_rows)
+        self.size += LANES - self.size % LANES
+        self.values = <const char**>allocate_zeros(n_inputs * (1 + self.staged * self.size) * sizeof(double))
+        if columns.is_sparse:
+            self.shortcuts = <Shortcut*>allocate_zeros(n_nodes * sizeof(Shortcut))
+
+    def __dealloc__(self):
+        free(self.values)
+        free(self.shortcuts)
+
+    cdef void load(self, const int32_t* rows, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """Take as many as fit of rows[first:stop], or of the table's own rows if `rows` is NULL."""
+        cdef const Column* columns = self.columns.columns
+        cdef double* copies = <double*>self.values + self.columns.n_inputs
+        cdef Py_ssize_t i, j
+        self.count = min(stop - first, self.size)
+        for i in range(self.count):
+            self.rows[i] = first + i if rows == NULL else rows[first + i]
+        for i in range(self.count, self.size):
+            self.rows[i] = self.rows[0]
+        for j in range(self.columns.n_inputs):
+            if not self.staged:
+                self.values[j] = columns[j].values
+            elif self.tested[j]:
+                self.values[j] = stage(columns + j, self.rows, self.count, rows == NULL, copies + j * self.size)
+            else:
+                self.values[j] = <const char*>(copies + j * self.size)
+
+    cdef void send(self, Walk* walk, Py_ssize_t first_node, int32_t* positions) noexcept nogil:
+        """Find where each row stops in a tree. `first_node` counts the nodes of the trees before it."""
+        cdef Py_ssize_t i, count = self.count
+        cdef Storage storage = FLOAT64 if self.staged else self.columns.columns[0].storage
+        walk.values, walk.n_inputs = self.values, self.columns.n_inputs
+        walk.stride = sizeof(double) if self.staged else self.columns.columns[0].stride
+        if walk.n_inputs == 0:
+            memset(positions, 0, count * sizeof(int32_t))
+        elif self.shortcuts != NULL:
+            for i in range(count):
+                positions[i] = walk_sparse_row(walk, self.shortcuts + first_node, self.rows[i])
+        elif count < FEW_ROWS:
+            walk_rows(walk, self.rows, count, positions, 1, storage, self.staged, walk.has_tables)
+        elif walk.has_tables:
+            walk_rows(walk, self.rows, count, positions, LANES, FLOAT64, True, True)
+        elif self.staged:
+            walk_rows(walk, self.rows, count, positions, LANES, FLOAT64, True, False)
+        elif storage == FLOAT32:
+            walk_rows(walk, self.rows, count, positions, LANES, FLOAT32, False, False)
+        else:
+            walk_rows(walk, self.rows, count, positions, LANES, FLOAT64, False, False)
+
+
 def find_leaves(Steps steps, Columns columns, const int32_t[::1] rows, Py_ssize_t start, int32_t[::1] positions):
     """Fill `positions` with the leaves of rows[start:], or of the table's rows from `start` on if `rows` is None.
 
     A row that is distributed gets that node's position, and one that is refused gets its complement. Returns how many
     rows stopped in these ways.
     """
-    cdef Walk walk = Walk(
-        steps.router(columns), steps.steps, &steps.slots[0], &steps.tables[0], NULL, 0, columns.n_inputs, 0
-    )
-    cdef Py_ssize_t i, j, count, done = 0, n_rows = len(positions), n_inputs = columns.n_inputs
-    if n_inputs == 0:
-        positions[:] = 0
-        return 0
-    cdef Shortcut* shortcuts
-    if columns.is_sparse:
-        shortcuts = <Shortcut*>allocate_zeros(len(steps.links) * sizeof(Shortcut))
-        with nogil:
-            for i in range(n_rows):
-                positions[i] = walk_sparse_row(&walk, shortcuts, start + i if rows is None else rows[start + i])
-        free(shortcuts)
-        return walk.n_stopped
-    cdef bint staged = not is_float_matrix(columns.columns, n_inputs), has_tables = steps.has_tables
-    cdef const uint8_t* tested = &steps.tested[0]
-    cdef Py_ssize_t block = min(n_rows, <Py_ssize_t>MAX_BLOCK, STAGED_VALUES // n_inputs if staged else n_rows)
-    block += LANES - block % LANES
-    cdef int32_t block_rows[MAX_BLOCK + LANES]
-    # One pointer per input, then each input's staged values.
-    cdef double* scratch = <double*>allocate_zeros(n_inputs * (1 + block if staged else 1) * sizeof(double))
-    cdef double* copies = scratch + n_inputs
-    walk.values, walk.stride = <const char**>scratch, sizeof(double) if staged else columns.columns[0].stride
+    cdef Walk walk = walk_of(steps, steps.router(columns))
+    cdef Py_ssize_t done = 0, n_rows = len(positions)
+    cdef Block block = Block(columns, steps.tested, n_rows, len(steps.links))
     with nogil:
         while done < n_rows:
-            count = min(n_rows - done, block)
-            for i in range(count):
-                block_rows[i] = start + done + i if rows is None else rows[start + done + i]
-            for i in range(count, block):
-                block_rows[i] = block_rows[0]
-            for j in range(n_inputs):
-                if not staged:
-                    walk.values[j] = columns.columns[j].values
-                elif tested[j]:
-                    walk.values[j] = stage(columns.columns + j, block_rows, count, rows is None, copies + j * block)
-                else:
-                    walk.values[j] = <const char*>(copies + j * block)
-            if has_tables:
-                walk_rows(&walk, block_rows, count, &positions[done], FLOAT64, True, True)
-            elif staged:
-                walk_rows(&walk, block_rows, count, &positions[done], FLOAT64, True, False)
-            elif columns.columns[0].storage == FLOAT32:
-                walk_rows(&walk, block_rows, count, &positions[done], FLOAT32, False, False)
-            else:
-                walk_rows(&walk, block_rows, count, &positions[done], FLOAT64, False, False)
-            done += count
-    free(scratch)
+            block.load(NULL if rows is None else &rows[0], start + done, start + n_rows)
+            block.send(&walk, 0, &positions[done])
+            done += block.count
     return walk.n_stopped
+
+
+cdef int32_t blend_row(
+    const Router* router, const double* shares, const double* values, Py_ssize_t width, Py_ssize_t row, Share* stack,
+    double* mean,
+) noexcept nogil:
+    """Write the mean of `values` over the leaves that a row reaches. Returns the node that refuses it, or -1."""
+    cdef Py_ssize_t k, size = 1
+    cdef Share at
+    stack[0] = Share(0, 1.0)
+    memset(mean, 0, width * sizeof(double))
+    while True:
+        at = next_stop(router, shares, row, stack, &size)
+        if at.node < 0 or router.links[at.node].n_children:
+            return at.node
+        for k in range(width):
+            mean[k] += at.fraction * values[at.node * width + k]
 
 
 def blend(
@@ -267,23 +321,97 @@ def blend(
 ):
     """The mean of `values` over the leaves that each row reaches, and the node that refuses each row, or -1."""
     cdef Router router = steps.router(columns)
-    result = np.zeros((len(rows), values.shape[1])), np.full(len(rows), -1, np.int32)
+    result = np.empty((len(rows), values.shape[1])), np.empty(len(rows), np.int32)
     cdef double[:, ::1] means = result[0]
     cdef int32_t[::1] refusing = result[1]
-    cdef Py_ssize_t i, k, size
-    cdef Share at
+    cdef Py_ssize_t i
     cdef Share* stack = <Share*>allocate(len(steps.links) * sizeof(Share))
     with nogil:
         for i in range(rows.shape[0]):
-            stack[0], size = Share(0, 1.0), 1
-            while size:
-                at = next_stop(&router, &shares[0], rows[i], stack, &size)
-                if at.node < 0:
-                    break
-                if router.links[at.node].n_children:
-                    refusing[i] = at.node
-                    break
-                for k in range(values.shape[1]):
-                    means[i, k] += at.fraction * values[at.node, k]
+            refusing[i] = blend_row(&router, &shares[0], &values[0, 0], values.shape[1], rows[i], stack, &means[i, 0])
     free(stack)
     return result
+
+
+@cython.final
+cdef class Walks:
+    """Trees whose steps read the same inputs. `shares` and `values` cover their nodes, one tree after another."""
+
+    cdef list steps
+    cdef Walk* walks
+    cdef Py_ssize_t n_trees, most_nodes
+    cdef int64_t[::1] first_node
+    cdef const uint8_t[::1] tested
+    cdef const double[::1] shares
+    cdef const double[:, ::1] values
+
+    def __cinit__(self, steps, const double[::1] shares, const double[:, ::1] values):
+        cdef Steps tree
+        cdef Py_ssize_t t
+        self.steps, self.n_trees, self.shares, self.values = list(steps), len(steps), shares, values
+        self.first_node = np.zeros(self.n_trees + 1, np.int64)
+        self.walks = <Walk*>allocate(self.n_trees * sizeof(Walk))
+        inputs = self.steps[0].inputs
+        tested = np.zeros(len(inputs) + 1, np.uint8)
+        for t, tree in enumerate(self.steps):
+            if tree.inputs is not inputs:
+                raise ValueError("the trees must share their inputs")
+            self.walks[t] = walk_of(tree, router_of(tree, NULL))
+            self.walks[t].fetches = t == 0
+            self.first_node[t + 1] = self.first_node[t] + len(tree.links)
+            self.most_nodes = max(self.most_nodes, len(tree.links))
+            tested |= tree.tested
+        if not len(shares) == len(values) == self.first_node[self.n_trees]:
+            raise ValueError("every node needs a share and values")
+        self.tested = tested
+
+    def __dealloc__(self):
+        free(self.walks)
+
+    def send(self, Columns columns, Py_ssize_t start, double[:, ::1] totals, int32_t[:, ::1] positions):
+        """For the rows from `start` on, add each tree's values to `totals` or, if that is None, fill `positions`.
+
+        Returns None, or the first refusal that it meets: a tree, a row and a node.
+        """
+        cdef const Column* table = (<Steps>self.steps[0]).router(columns).columns
+        cdef Py_ssize_t i, k, t, done = 0, width = self.values.shape[1]
+        cdef Py_ssize_t n_rows = len(positions) if totals is None else len(totals)
+        cdef Block block = Block(columns, self.tested, n_rows, len(self.shares))
+        cdef int32_t stops[MAX_BLOCK + LANES]
+        cdef int32_t refusing = -1
+        cdef const double* values
+        cdef const double* added
+        cdef Walk walk
+        cdef double* mean = <double*>allocate(width * sizeof(double) + self.most_nodes * sizeof(Share))
+        with nogil:
+            while done < n_rows and refusing < 0:
+                block.load(NULL, start + done, start + n_rows)
+                for t in range(self.n_trees):
+                    walk, values = self.walks[t], &self.values[self.first_node[t], 0]
+                    walk.router.columns = table
+                    block.send(&walk, self.first_node[t], stops)
+                    if totals is not None and width == 1 and walk.n_stopped == 0:
+                        for i in range(block.count):
+                            (&totals[done, 0])[i] += values[stops[i]]
+                        continue
+                    for i in range(block.count):
+                        if stops[i] < 0:
+                            refusing = ~stops[i]
+                        elif totals is None:
+                            positions[done + i, t] = stops[i]
+                        else:
+                            added = values + stops[i] * width
+                            if walk.n_stopped and walk.router.links[stops[i]].n_children:
+                                added, refusing = mean, blend_row(
+                                    &walk.router, &self.shares[self.first_node[t]], values, width, block.rows[i],
+                                    <Share*>(mean + width), mean,
+                                )
+                            for k in range(width):
+                                totals[done + i, k] += added[k]
+                        if refusing >= 0:
+                            break
+                    if refusing >= 0:
+                        break
+                done += block.count
+        free(mean)
+        return None if refusing < 0 else (t, block.rows[i], refusing)

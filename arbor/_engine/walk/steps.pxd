@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from ..core.columns cimport Columns
@@ -49,6 +50,11 @@ cdef class Steps:
     cdef void halt(self, Step* step, Py_ssize_t position) noexcept
     cdef void compile_cuts(self, Py_ssize_t position) noexcept
     cdef Py_ssize_t compile_levels(self, Py_ssize_t position, Py_ssize_t table) except -1
+
+
+@cython.boundscheck(False)  # a root alone has no rules
+cdef inline Router router_of(Steps steps, const Column* columns) noexcept:
+    return Router(columns, &steps.links[0], &steps.rules[0], &steps.entries[0], steps.refuse_unseen)
 
 
 cdef inline int choose(const Router* router, int32_t position, Py_ssize_t row) noexcept nogil:

@@ -4,7 +4,6 @@ The steps below a node lie together: its children's first steps, a halt for the 
 any further tests that its rule needs.
 """
 
-cimport cython
 from libc.math cimport INFINITY, NAN, ceil, fabs, nextafter
 from libc.stdint cimport INT32_MAX, UINT32_MAX
 from libc.stdlib cimport free
@@ -88,11 +87,10 @@ cdef class Steps:
     def __dealloc__(self):
         free(self.steps)
 
-    @cython.boundscheck(False)  # a root alone has no rules
     cdef Router router(self, Columns columns) except *:
-        if columns.table.inputs != self.inputs:
+        if columns.table.inputs is not self.inputs and columns.table.inputs != self.inputs:
             raise ValueError("the table does not hold the inputs of this tree")
-        return Router(columns.columns, &self.links[0], &self.rules[0], &self.entries[0], self.refuse_unseen)
+        return router_of(self, columns.columns)
 
     cdef int form_of(self, Py_ssize_t position, Py_ssize_t table) except -1:
         if self.links[position].n_children == 0:
