@@ -1,9 +1,9 @@
 from libc.stdint cimport uint8_t
 
-from ._engine.core.criteria cimport Criterion, score
+from ._engine.core.criteria cimport RIDGE, Criterion, score, squared_deviation
 from ._engine.core.memory cimport Scratch
 from ._engine.core.sorting cimport Ranked
-from ._engine.core.types cimport Method
+from ._engine.core.types cimport WEIGHT, Method
 
 
 # The first n_ordered groups can only be cut into ranges. The rest are free: levels, missing values, special codes.
@@ -53,7 +53,12 @@ cdef inline double* group_at(const Groups* groups, Py_ssize_t i, const Criterion
 cdef inline double score_apart(const Groups* groups, const Criterion* criterion) noexcept nogil:
     """The gain of a branch per group, which no partition of them beats."""
     cdef double gain = 0
+    cdef const double* group
     cdef Py_ssize_t i
     for i in range(groups.n):
-        gain += score(criterion, group_at(groups, i, criterion))
+        group = group_at(groups, i, criterion)
+        if criterion.family == RIDGE:  # each branch pays the penalty, so only squared error gives a bound
+            gain += squared_deviation(criterion, group) / group[WEIGHT]
+        else:
+            gain += score(criterion, group)
     return gain

@@ -1,4 +1,4 @@
-"""Gradient boosting for two classes on arbor's backend, with Newton steps and exact splits."""
+"""Gradient boosting for two classes on arbor's backend, with Newton steps."""
 
 import math
 from dataclasses import dataclass
@@ -6,44 +6,54 @@ from typing import Any, Self
 
 import numpy as np
 
-from arbor.backend import CodedTable, Splitter, read_rows, with_leaf_values
+from arbor.backend import CodedTable, GradientSplitter, read_rows
 
 
 def sigmoid(scores: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(scores, -30, 30)))  # the limit keeps every hessian above zero
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-scores))
 
 
 @dataclass
 class GradientBoosting:
-    """Minimises the log loss. X may hold text and missing values."""
+    """Minimises the log loss. X may hold text and missing values. Splits are exact unless `max_bins` is given."""
 
     n_estimators: int = 100
     learning_rate: float = 0.1
-    max_depth: int = 4
+    max_depth: int | None = 4
+    max_leaf_nodes: int | None = None
     min_samples_leaf: int = 20
     l2_regularization: float = 1.0
+    monotonic_cst: Any = None
+    max_bins: int | None = None
     n_jobs: int = 1
 
     def fit(self, X: Any, y: Any) -> Self:
-        table = CodedTable(X, n_jobs=self.n_jobs)
+        table = CodedTable(X, max_bins=self.max_bins, n_jobs=self.n_jobs)
         self.classes_, events = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2 or len(events) != table.n_rows:
             raise ValueError("y must have two classes, and one value for each row of X")
         self.start_ = math.log(events.mean() / (1 - events.mean()))
+        splitter = GradientSplitter(
+            table,
+            l2=self.l2_regularization,
+            learning_rate=self.learning_rate,
+            max_depth=self.max_depth,
+            max_leaf_nodes=self.max_leaf_nodes,
+            min_samples_leaf=self.min_samples_leaf,
+            monotonic_cst=self.monotonic_cst,
+        )
         self.trees_ = []
-        scores = np.full(table.n_rows, self.start_)
-        limits = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
+        events, scores, leaves = (
+            events.astype(float),
+            np.full(len(events), self.start_),
+            np.empty(len(events), np.int32),
+        )
         for _ in range(self.n_estimators):
             chances = sigmoid(scores)
-            residuals, hessians = events - chances, chances * (1 - chances)
-            # Least squares on these targets and weights maximises the second-order gain, sum(g)**2 / sum(h).
-            splitter = Splitter(table, residuals / hessians, "squared_error", sample_weight=hessians, **limits)
-            tree = splitter.grow(n_jobs=self.n_jobs)
-            leaves = table.leaves(tree)
-            curvature = np.bincount(leaves, hessians, tree.n_nodes) + self.l2_regularization
-            steps = self.learning_rate * np.bincount(leaves, residuals, tree.n_nodes) / np.maximum(curvature, 1e-12)
-            self.trees_.append(with_leaf_values(tree, steps))
-            scores += steps[leaves]
+            tree = splitter.grow(chances - events, chances * (1 - chances), n_jobs=self.n_jobs, leaves=leaves)
+            self.trees_.append(tree)
+            scores += tree.nodes.values[:, 0].take(leaves)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -3,10 +3,20 @@
 Every call uses one thread unless `n_jobs` says otherwise, and any number of threads may share the objects here.
 """
 
+from pathlib import Path
+
 from .flat import FlatTree, flatten, with_leaf_values
-from .splitter import CodedTable, Partition, Splitter, best_partition, get_include, read_rows
+from .gradients import GradientSplitter
+from .partitions import Partition, best_partition
+from .splitter import Splitter
+from .table import CodedTable, read_rows
 
 __all__ = [
-    "CodedTable", "FlatTree", "Partition", "Splitter", "best_partition", "flatten", "get_include", "read_rows",
-    "with_leaf_values",
+    "CodedTable", "FlatTree", "GradientSplitter", "Partition", "Splitter", "best_partition", "flatten", "get_include",
+    "read_rows", "with_leaf_values",
 ]  # fmt: skip
+
+
+def get_include() -> str:
+    """The folder to put on Cython's include path, so that `cimport arbor.kernels` works in any kind of install."""
+    return str(Path(__file__).parents[2])

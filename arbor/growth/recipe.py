@@ -77,8 +77,8 @@ class Recipe:
         """The same rows and weights under other options."""
         return replace(self, options=replace(self.options, **changes))
 
-    def tree_of(self, grown: Grown) -> Tree:
-        """Give the arrays that growth returned their predictions."""
+    def tree_of(self, grown: Grown, values_of: Callable[[Grown], NDArray[np.float64]] | None = None) -> Tree:
+        """Give the arrays that growth returned their predictions: the criterion's, or those of `values_of`."""
         target, options, settings, weighting = self.target, self.options, self.settings, self.weighting
         links, rules, entries, summaries, bounds, complete = grown
         constrained = options.monotonic_cst is not None
@@ -87,7 +87,9 @@ class Recipe:
         values = leaf_value(summaries)
         if CRITERIA[options.criterion].pinball:
             summaries = np.ascontiguousarray(summaries[:, :-1])
-        if target.outputs:
+        if values_of is not None:
+            values = values_of(grown)
+        elif target.outputs:
             parts = from_kernels(target, summaries)
             summaries = np.hstack(parts)
             values = np.hstack([reweighted(own, 1) if target.classes else own for own in map(leaf_value, parts)])

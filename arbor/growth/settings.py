@@ -84,6 +84,7 @@ class Limits(TypedDict, total=False):
     leaf_size: int  # the fewest rows of a branch
     split_size: int  # and of a node that is split
     min_weight: float  # of a branch
+    l2: float  # the penalty on the square of a leaf's value, in units of weight
     min_events: float  # of a branch, a hair under the option
     event: int  # the position of the class that those are of
     min_worth: float  # a gain, or if `tested` a logworth
@@ -239,6 +240,7 @@ def make_settings(
         "leaf_size": size,
         "split_size": split_size,
         "min_weight": options.min_weight_fraction_leaf * total_weight,
+        "l2": 0.0,
         "min_events": options.min_events_leaf * (1 - EVENT_ROUNDING),
         "event": target.event_position if n_classes else 0,
         "min_worth": (-float(log(alpha) / log(10)) if alpha < 1 else -math.inf) if tested else options.min_worth,

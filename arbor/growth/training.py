@@ -57,7 +57,11 @@ class BaseTraining(ABC):
 
 
 class Training(BaseTraining):
-    """`y` is what target.encode_target gives. Under "poisson", `y` and `weights` become rates and exposed weights."""
+    """`y` is what target.encode_target gives. Under "poisson", `y` and `weights` become rates and exposed weights.
+
+    `codes` bring their own allowed cuts. Given `table_rows`, the target and the weights are of just those rows, and
+    positions count among them.
+    """
 
     def __init__(
         self,
@@ -68,8 +72,10 @@ class Training(BaseTraining):
         sample_weight: Any = None,
         exposure: Any = None,
         codes: Codes | None = None,
+        table_rows: NDArray[np.int64] | None = None,
     ) -> None:
-        check_same_length(table.n_rows, y)
+        check_same_length(table.n_rows if table_rows is None else len(table_rows), y)
+        self.table_rows, self._own_cuts = table_rows, {} if codes is None else codes.columns.allowed_cuts
         check_exposure(target, exposure)
         target = replace(target, has_exposure=exposure is not None)
         check_options(options, target)
@@ -113,13 +119,16 @@ class Training(BaseTraining):
             targets = target_columns(self.y, self._given_weights)
             self._codes, hashes = code_and_hash(self.table, targets, workers, allowed_cuts=self.allowed_cuts)
             self.fingerprint = fingerprint(hashes, self.table.inputs, self.target)
-        elif self._codes.columns.allowed_cuts != self.allowed_cuts:
-            self._codes = code_table(self.table, workers, allowed_cuts=self.allowed_cuts)
+        elif self._codes.columns.allowed_cuts != (cuts := self._own_cuts | self.allowed_cuts):
+            self._codes = code_table(self.table, workers, allowed_cuts=cuts)
         return self._codes
 
     def store(self, workers: Workers, rows: NDArray[np.int64] | None = None) -> LocalStore:
-        y = for_kernels(self.target, self.y)
-        return LocalStore(self.codes(workers), y, len(self.target.classes), self.weights, rows)
+        y, weights, aligned = for_kernels(self.target, self.y), self.weights, self.table_rows is not None
+        if self.table_rows is not None:
+            places = slice(None) if rows is None else rows
+            y, weights, rows = y[places], None if weights is None else weights[places], self.table_rows[places]
+        return LocalStore(self.codes(workers), y, len(self.target.classes), weights, rows, aligned=aligned)
 
     def grow(self, workers: Workers, rows: NDArray[np.int64] | None = None, recipe: Recipe | None = None) -> Tree:
         """The whole tree, on all rows or on those at some positions."""
@@ -144,15 +153,15 @@ def _check_sizes(target: Target, options: Options, largest_target: float, larges
         raise ValueError(f"criterion {options.criterion!r} needs a target of {domain.noun} that are not all zero")
     if largest_weight == 0:
         raise ValueError("no row has both a " + named("sample_weight") + " and an exposure above zero")
-    _check_size(f"target {target.name!r}", largest_target)
-    _check_size(named("sample_weight"), largest_weight or 0)
+    check_size(f"target {target.name!r}", largest_target)
+    check_size(named("sample_weight"), largest_weight or 0)
     if is_tested(options) and not target.classes:
         product = largest_target * (largest_weight or 1)
-        _check_size(
+        check_size(
             f"target {target.name!r} times " + named("sample_weight"), product, SMALLEST_PRODUCT, LARGEST_PRODUCT
         )
 
 
-def _check_size(name: str, largest: float, low: float = SMALLEST_SIZE, high: float = LARGEST_SIZE) -> None:
+def check_size(name: str, largest: float, low: float = SMALLEST_SIZE, high: float = LARGEST_SIZE) -> None:
     if largest and not low <= largest <= high:
         raise ValueError("the largest value of " + name + f" is {largest:.3g}: rescale it to between {low} and {high}")

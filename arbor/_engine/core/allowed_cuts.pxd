@@ -39,13 +39,17 @@ cdef inline int64_t cuts_up_to(const Column* column, int64_t key) noexcept nogil
     return count
 
 
+cdef inline int64_t key_of_cut(const Column* column, double cut) noexcept nogil:
+    """The lowest key at or above a cut."""
+    return key_of_float(cut) if holds_floats(column) else float_cut(cut).key
+
+
 cdef inline int64_t searched_key(const Column* column, int64_t key) noexcept nogil:
     """What the search takes an ordinary key for. Below the first allowed cut, that is the last key before it."""
     if not is_restricted(column):
         return key
     cdef int64_t count = cuts_up_to(column, key)
-    cdef double cut = allowed_cut(&column.allowed, count - (count > 0))
-    return (key_of_float(cut) if holds_floats(column) else float_cut(cut).key) - (count == 0)
+    return key_of_cut(column, allowed_cut(&column.allowed, count - (count > 0))) - (count == 0)
 
 
 cdef inline Entry allowed_between(const Column* column, int64_t low, int64_t high) noexcept nogil:

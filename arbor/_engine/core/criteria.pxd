@@ -28,6 +28,7 @@ cdef enum Family:  # what a branch scores in each channel
     QUADRATIC    # scale * (sum - expected)**2 / weight
     LOGARITHMIC  # scale * half_deviance(sum, expected)
     BERNOULLI    # the same, plus that of the rest of the weight
+    RIDGE        # squared error under an L2 penalty on the branch's value: see ridge_score
     MAJORITY     # the weight of the heaviest class
 
 
@@ -41,6 +42,8 @@ cdef struct Criterion:
     double min_events        # and its least events, in those units too
     int events_from          # a group's events are its number at this place,
     int events_less          # less that at this one unless it is 0
+    double l2                # a penalty as so much weight, in those units,
+    double l2_sum            # whose targets are all 0: this is their sum, which the frame's centre shifts
     # These follow from the fields above and from the rows; `prepare` sets them.
     Family family
     bint has_ceiling         # whether the quadratic score below bounds the real one; if not, no bin is ruled out by it
@@ -157,6 +160,18 @@ cdef inline int heaviest_class(const Criterion* criterion, const double* group) 
     return heaviest
 
 
+cdef inline double ridge_score(const Criterion* criterion, const double* group) noexcept nogil:
+    """A branch's part of sum(G**2 / (H + l2)) less the node's G**2 / (H + l2). It never gains more than squared error.
+
+    The penalty is a pseudo-row in the node and in each branch, so this is the squared deviation of the branch with its
+    pseudo-row, less its share of what the extra pseudo-rows deviate by themselves.
+    """
+    cdef double l2 = criterion.l2, weight = group[WEIGHT] + l2
+    cdef double value = (criterion.total[SUMS] + criterion.l2_sum) / (criterion.total[WEIGHT] + l2)
+    cdef double deviation = group[SUMS] + criterion.l2_sum - weight * value, own = criterion.l2_sum - l2 * value
+    return deviation * (deviation / weight) - own * (own / l2) * (1 - group[WEIGHT] / criterion.total[WEIGHT])
+
+
 cdef inline double score(const Criterion* criterion, const double* group) noexcept nogil:
     """What a branch adds to the gain of a split."""
     cdef double result = 0
@@ -165,6 +180,8 @@ cdef inline double score(const Criterion* criterion, const double* group) noexce
         return 0
     if criterion.family == QUADRATIC:
         return squared_deviation(criterion, group) / group[WEIGHT]
+    if criterion.family == RIDGE:
+        return ridge_score(criterion, group)
     if criterion.family == MAJORITY:
         if criterion.cumulative:
             return max(group[SUMS], group[WEIGHT] - group[SUMS])
@@ -178,7 +195,10 @@ cdef inline bint admits(const Criterion* criterion, double rows, double weight, 
     """Whether a branch is large enough, and has its mean within bounds."""
     if rows < criterion.leaf_size or weight < criterion.min_weight:
         return False
-    return not criterion.bounded or criterion.lowest * weight <= first_sum <= criterion.highest * weight
+    if not criterion.bounded:
+        return True
+    weight += criterion.l2
+    return criterion.lowest * weight <= first_sum + criterion.l2_sum <= criterion.highest * weight
 
 
 cdef inline double events_of(const Criterion* criterion, const double* group) noexcept nogil:

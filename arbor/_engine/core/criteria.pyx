@@ -47,7 +47,7 @@ cdef int prepare(
     if traits.logarithmic:
         criterion.family = BERNOULLI if criterion.cumulative else LOGARITHMIC
     else:
-        criterion.family = MAJORITY if criterion.kernel == AGREEMENT else QUADRATIC
+        criterion.family = MAJORITY if criterion.kernel == AGREEMENT else RIDGE if criterion.l2 else QUADRATIC
     unpack(criterion, start, stop, criterion.total)
     weight = criterion.total[WEIGHT]
 

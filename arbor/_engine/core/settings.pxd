@@ -25,6 +25,7 @@ cdef struct Limits:
     double leaf_size
     double split_size
     double min_weight
+    double l2
     double min_events
     int event
     double min_worth

@@ -11,6 +11,7 @@ cdef enum:
 cdef enum MapKind:
     LEVELS  # the level's position
     SMOOTH  # a table on the leading bits of the distance from the median
+    RANGES  # the number of allowed cuts at or below the value, found as among knots
     KNOTS   # a search among sampled values, which get codes of their own
 
 
@@ -46,3 +47,7 @@ cdef void code_block(
 ) noexcept nogil
 cdef code_t code_of_key(const CodeMap* code_map, const Column* column, int64_t key) noexcept nogil
 cdef bint only_key(const CodeMap* code_map, int low_code, int high_code, int64_t* key) noexcept nogil
+
+
+cdef inline bint has_one_key_a_code(const CodeMap* code_map) noexcept nogil:
+    return code_map.kind == RANGES or (code_map.kind == LEVELS and code_map.dropped_bits == 0)

@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, uint16_t, uint64_t
 from libc.stdlib cimport abs, free
 from libc.string cimport memcpy, memset
 
-from ..core.allowed_cuts cimport is_restricted, searched_key
+from ..core.allowed_cuts cimport is_restricted, key_of_cut, searched_key
 from ..core.columns cimport MISSING, ORDINARY, float_of_key, holds_floats, key_of_float, read_key_at
 from ..core.elementary cimport exp
 from ..core.memory cimport allocate, allocate_zeros
@@ -66,39 +66,57 @@ cdef inline int guide_slot(const CodeMap* code_map, double value) noexcept nogil
     return <int>min(slot, <double>GUIDE_SIZE - 1)
 
 
+cdef inline void find_knots(
+    const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, int32_t* found
+) noexcept nogil:
+    """The last knot at or below each key."""
+    cdef int step = code_map.first_step, last = code_map.n_knots - 1
+    cdef const int64_t* sorted_keys = code_map.keys
+    cdef Py_ssize_t i
+    if code_map.n_knots <= FEW_KNOTS:
+        memset(found, 0, n * sizeof(int32_t))
+        for step in range(1, code_map.n_knots):
+            for i in range(n):
+                found[i] += sorted_keys[step] <= keys[i]
+        return
+    for i in range(n):
+        found[i] = guide_slot(code_map, values[i])
+    look_up(<uint32_t*>found, code_map.cells, n)
+    while step:  # every search takes the same steps, so they overlap and none of them branches
+        for i in range(n):
+            # Move on by `step` if the knot there is not above the key: -True is a mask of all ones.
+            found[i] = min(found[i] + (step & -<int>(sorted_keys[found[i] + step] <= keys[i])), last)
+        step >>= 1
+
+
+cdef inline bint are_all_knots(const CodeMap* code_map, const int64_t* keys, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, knot, n_equal = 0
+    for knot in range(1, code_map.n_knots):
+        for i in range(n):
+            n_equal += code_map.keys[knot] == keys[i]
+    return n_equal == n
+
+
 cdef inline void knot_codes(
     const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, code_t* out, bint mark
 ) noexcept nogil:
     cdef int32_t found[BLOCK]
     cdef int32_t strays[BLOCK + 1]  # the values that are no knot themselves
     cdef Py_ssize_t i, stray, n_strays = 0
-    cdef int step = code_map.first_step, last = code_map.n_knots - 1
     cdef const Knot* knots = code_map.knots
     cdef const int64_t* sorted_keys = code_map.keys
     cdef const Knot* knot
     cdef uint64_t distance
-    if code_map.n_knots <= FEW_KNOTS:
-        memset(found, 0, n * sizeof(int32_t))
-        n_strays = n
-        for step in range(1, code_map.n_knots):
-            for i in range(n):
-                found[i] += sorted_keys[step] <= keys[i]
-                n_strays -= sorted_keys[step] == keys[i]
-        if n_strays == 0:
-            for i in range(n):
-                # Knots and the gaps around them take turns: gap, knot 1, gap, knot 2.
-                out[i] = FIRST_CODE + 2 * found[i] - 1
-            return
-        n_strays = 0
-    else:
+    find_knots(code_map, values, keys, n, found)
+    if code_map.kind == RANGES:
         for i in range(n):
-            found[i] = guide_slot(code_map, values[i])
-        look_up(<uint32_t*>found, code_map.cells, n)
-        while step:  # every search takes the same steps, so they overlap and none of them branches
-            for i in range(n):
-                # Move on by `step` if the knot there is not above the key: -True is a mask of all ones.
-                found[i] = min(found[i] + (step & -<int>(sorted_keys[found[i] + step] <= keys[i])), last)
-            step >>= 1
+            out[i] = FIRST_CODE + found[i]
+        return
+    if code_map.n_knots <= FEW_KNOTS and are_all_knots(code_map, keys, n):
+        for i in range(n):
+            # Knots and the gaps around them take turns: gap, knot 1, gap, knot 2.
+            out[i] = FIRST_CODE + 2 * found[i] - 1
+        return
     for i in range(n):
         # Every row is listed, and the next overwrites it unless it is a stray.
         out[i], strays[n_strays] = knots[found[i]].at, i
@@ -128,7 +146,9 @@ cdef bint only_key(const CodeMap* code_map, int low_code, int high_code, int64_t
     cdef int half, i = 0, remaining = code_map.n_knots
     if code_map.kind != KNOTS:
         key[0] = low_code - FIRST_CODE
-        return code_map.kind == LEVELS and code_map.dropped_bits == 0 and low_code == high_code
+        if code_map.kind == RANGES and 0 <= key[0] < code_map.n_knots:  # as searched_key gives it
+            key[0] = code_map.keys[key[0]] if key[0] else code_map.keys[1] - 1
+        return has_one_key_a_code(code_map) and low_code == high_code
     if low_code == high_code and code_map.last_code == FIRST_CODE + 2 * (code_map.n_knots - 1):
         # Consecutive codes need no search: gap, knot 1, gap, knot 2.
         if FIRST_CODE < low_code < code_map.last_code and (low_code - FIRST_CODE) % 2:
@@ -272,6 +292,17 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
     return fit_guide(code_map, column)
 
 
+cdef int fit_ranges(CodeMap* code_map, const Column* column) except -1 nogil:
+    """A knot at each allowed cut. A search may look past the last one, by less than their number."""
+    cdef Py_ssize_t i, n = column.allowed.count + 1
+    code_map.kind, code_map.n_knots, code_map.last_code = RANGES, n, FIRST_CODE + n - 1
+    code_map.keys = <int64_t*>allocate(2 * n * sizeof(int64_t))
+    code_map.keys[0] = INT64_MIN
+    for i in range(1, 2 * n):
+        code_map.keys[i] = key_of_cut(column, column.allowed.points[i - 1]) if i < n else INT64_MAX
+    return fit_guide(code_map, column)
+
+
 cdef vectorised code_values(
     const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out, uint64_t* hashes,
     Py_ssize_t j,
@@ -317,6 +348,8 @@ cdef int fit_map(
         while column.n_levels >> code_map.dropped_bits >= N_CODES:
             code_map.dropped_bits += 1
         code_map.last_code = FIRST_CODE + (max(column.n_levels - 1, 0) >> code_map.dropped_bits)
+    elif column.allowed.points != NULL and column.allowed.count < N_CODES:
+        fit_ranges(code_map, column)
     else:
         if n == 0:
             sample, n = &zero, 1
@@ -397,7 +430,7 @@ cdef void code_block(
     Py_ssize_t j,
 ) noexcept nogil:
     """Code up to BLOCK values of column j and, while they are at hand, add them to any `hashes` of their rows."""
-    if not is_restricted(column):
+    if not is_restricted(column) or code_map.kind == RANGES:
         code_values(code_map, column, start, n, out, hashes, j)
         return
     code_by_allowed_cuts(code_map, column, start, n, out)

@@ -105,7 +105,7 @@ cdef class Coding:
             raise ValueError("these marks come from another coding")
         cdef Py_ssize_t at = 0
         for j in range(self.n_inputs):
-            for i in range(self.maps[j].n_knots):
+            for i in range(self.maps[j].n_knots if self.maps[j].kind == KNOTS else 0):
                 self.maps[j].between[i] |= marks[at]
                 at += 1
 

@@ -18,7 +18,6 @@ cdef struct Window:
     int32_t input
     int32_t low
     int32_t high
-    float share  # of the node's rows
 
 
 # Followed in memory by its windows, those of one input together.

@@ -4,14 +4,18 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..core.columns cimport listed_before
-from ..core.memory cimport extend
+from ..core.memory cimport extend, reserve
 from ..core.types cimport lowest_bit, vectorised
 from .coding cimport TILE, table_row
 
 cdef enum:
     BLOCK = 256  # rows whose codes stay in cache while every window looks at them
     MAX_LAYERS = 8
+    FLAG_WORDS = TILE >> 3  # of a row, at a byte an input
     AHEAD = 32
+    MAX_HITS = 2048      # that are put in order of their windows at once
+    MAX_SIEVED = 512     # windows of one tile
+    MIN_SIEVED = 3       # inputs
 
 
 # The windows of one tile, laid out so that a few vector operations test a row against all of them. Layer k holds
@@ -19,53 +23,165 @@ cdef enum:
 cdef struct Sieve:
     const code_t* by_row
     Py_ssize_t stride
+    const Window* windows
+    int n_windows
     int n_layers
+    uint16_t first_window[TILE]
     code_t low[MAX_LAYERS][TILE]
     code_t size[MAX_LAYERS][TILE]
+
+
+# A row that lies in a window.
+cdef struct Hit:
+    uint32_t place  # in its segment
+    code_t code
+    uint16_t window
+
+
+cdef inline uint64_t bits_of_flags(const uint8_t* flags, int n_words) noexcept nogil:
+    """Eight flags of 0 or 1 a word, as bits.
+
+    Byte k of a little-endian word is worth 2**(8k) and the factor has a bit at 56 - 7k, so the product has the flag at
+    bit 56 + k: 1 0 0 1 0 0 0 0 gives 0b1001.
+    """
+    cdef uint64_t word, bits = 0
+    cdef int i
+    for i in range(n_words):
+        memcpy(&word, flags + 8 * i, 8)
+        bits |= (word * 0x0102040810204080ULL) >> 56 << 8 * i
+    return bits
 
 
 cdef void lay_sieve(Sieve* sieve, const CodeView* codes, const Window* windows, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t w, lane, layer = 0, first = windows[0].input - windows[0].input % codes.tile_width
     memset(sieve, 0, sizeof(Sieve))
-    sieve.by_row, sieve.stride = codes_of(codes, first), codes.stride
+    sieve.by_row, sieve.stride, sieve.windows, sieve.n_windows = codes_of(codes, first), codes.stride, windows, n
     for w in range(n):
         lane = windows[w].input - first
         layer = layer + 1 if w and windows[w].input == windows[w - 1].input else 0
+        if layer == 0:
+            sieve.first_window[lane] = w
         if layer < MAX_LAYERS:
             sieve.low[layer][lane], sieve.n_layers = windows[w].low, max(sieve.n_layers, layer + 1)
         layer = min(layer, MAX_LAYERS - 1)  # the last layer stretches over any further windows
         sieve.size[layer][lane] = windows[w].high + 1 - sieve.low[layer][lane]
 
 
-cdef vectorised pass_sieve(
-    Segment* passed, const Sieve* sieve, Segment segment, Py_ssize_t* position, Form form
+cdef inline void flag_rows(
+    uint8_t* flags, const Sieve* sieve, Segment segment, Py_ssize_t start, Py_ssize_t n, Py_ssize_t size, int n_layers
 ) noexcept nogil:
-    """Copy the records from `position` on that lie in some window, until there is a block of them."""
-    cdef Py_ssize_t layer, lane, i = position[0], count = 0, size = record_size(form), stride = sieve.stride
+    """For each of n rows and each input of the tile, whether the code lies in one of the layers."""
+    cdef code_t low[MAX_LAYERS][TILE]
+    cdef code_t span[MAX_LAYERS][TILE]
+    cdef code_t codes[TILE]
+    cdef code_t inside[TILE]
     cdef const code_t* by_row = sieve.by_row
     cdef const code_t* row
-    cdef char* out = passed.records
-    cdef code_t hits[TILE]
-    cdef code_t any_hit
-    while i < segment.count and count < BLOCK:
-        row = by_row + (<Record*>(segment.records + min(i + AHEAD, segment.count - 1) * size)).row * stride
+    cdef Py_ssize_t i, layer, lane, stride = sieve.stride
+    memcpy(low, sieve.low, n_layers * sizeof(low[0]))  # local copies can stay in registers
+    memcpy(span, sieve.size, n_layers * sizeof(span[0]))
+    for i in range(n):
+        row = by_row + (<Record*>(segment.records + min(start + i + AHEAD, segment.count - 1) * size)).row * stride
         prefetch(row)
-        prefetch(row + TILE - 1)
-        row = by_row + (<Record*>(segment.records + i * size)).row * stride
+        prefetch(row + stride - 1)
+        memcpy(codes, by_row + (<Record*>(segment.records + (start + i) * size)).row * stride, sizeof(codes))
         for lane in range(TILE):
-            hits[lane] = 0
-        for layer in range(sieve.n_layers):
+            inside[lane] = 0
+        for layer in range(n_layers):
             for lane in range(TILE):
-                # low <= code < low + size in one test: a code below `low` wraps around to a large number.
-                hits[lane] |= <code_t>(row[lane] - sieve.low[layer][lane]) < sieve.size[layer][lane]
-        any_hit = 0
+                # low <= code < low + span in one test: a code below `low` wraps around to a large number.
+                inside[lane] |= <code_t>(codes[lane] - low[layer][lane]) < span[layer][lane]
         for lane in range(TILE):
-            any_hit |= hits[lane]
-        # Every record is copied, and the next overwrites it unless it was a hit.
-        memcpy(out + count * size, segment.records + i * size, sizeof(Record))
-        count += any_hit
-        i += 1
-    passed.count, position[0] = count, i
+            flags[i * TILE + lane] = <uint8_t>inside[lane]
+
+
+cdef vectorised pass_sieve(
+    uint16_t* passed, uint32_t* lanes, Py_ssize_t* n_passed, const Sieve* sieve, Segment segment, Py_ssize_t start,
+    Py_ssize_t n, Py_ssize_t size,
+) noexcept nogil:
+    """List those of up to BLOCK rows that lie in some layer, each with a bit for every input on which it does."""
+    cdef uint8_t flags[BLOCK * TILE]
+    cdef uint64_t words[FLAG_WORDS]
+    cdef Py_ssize_t i, count = 0
+    if sieve.n_layers <= 2:
+        flag_rows(flags, sieve, segment, start, n, size, 2)
+    elif sieve.n_layers <= 4:
+        flag_rows(flags, sieve, segment, start, n, size, 4)
+    else:
+        flag_rows(flags, sieve, segment, start, n, size, MAX_LAYERS)
+    for i in range(n):
+        memcpy(words, flags + i * TILE, TILE)
+        passed[count] = i  # the next row overwrites it unless it has a flag
+        count += (words[0] | words[1] | words[2] | words[3]) != 0
+    for i in range(count):
+        lanes[i] = bits_of_flags(flags + passed[i] * TILE, FLAG_WORDS)
+    n_passed[0] = count
+
+
+cdef inline void set_item(Item* item, code_t code, const char* record, const CodeView* codes) noexcept nogil:
+    item.key = code
+    memcpy(&item.record, record, sizeof(Record))  # a short record brings its neighbour's bytes, which nothing reads
+    item.record.row = table_row(codes, item.record.row)
+
+
+cdef inline Item* add_chunk(Buffer* reply, Py_ssize_t window, Py_ssize_t count) except NULL nogil:
+    cdef Chunk* chunk = <Chunk*>extend(reply, sizeof(Chunk) + count * sizeof(Item))
+    chunk[0] = Chunk(window, count)
+    return <Item*>(chunk + 1)
+
+
+cdef int hand_over_hits(
+    Buffer* reply, const Hit* hits, Py_ssize_t n, const Sieve* sieve, Py_ssize_t first, const char* records,
+    Py_ssize_t size, const CodeView* codes, bint with_keys,
+) except -1 nogil:
+    """Make a chunk for each window that has hits. `first` is the number of the sieve's first window."""
+    cdef uint16_t counts[MAX_SIEVED]
+    cdef Item* ends[MAX_SIEVED]
+    cdef Py_ssize_t i, w
+    memset(counts, 0, sieve.n_windows * sizeof(uint16_t))
+    for i in range(n):
+        counts[hits[i].window] += 1
+    reserve(reply, sieve.n_windows * sizeof(Chunk) + n * sizeof(Item))  # so that no chunk moves an earlier one
+    for w in range(sieve.n_windows):
+        if counts[w]:
+            ends[w] = add_chunk(reply, first + w, counts[w])
+    for i in range(n):
+        set_item(ends[hits[i].window], hits[i].code, records + hits[i].place * size, codes)
+        ends[hits[i].window] += 1
+    for w in range(sieve.n_windows if with_keys else 0):
+        if counts[w]:
+            read_keys(ends[w] - counts[w], counts[w], codes.columns + sieve.windows[w].input)
+    return 0
+
+
+cdef int gather_sieved(
+    Buffer* reply, Segment segment, const Sieve* sieve, Py_ssize_t first, const CodeView* codes, Form form,
+    bint with_keys,
+) except -1 nogil:
+    """Serve all windows of a tile in one read of each row."""
+    cdef Hit hits[MAX_HITS + TILE]
+    cdef uint16_t passed[BLOCK + 1]
+    cdef uint32_t lanes[BLOCK]
+    cdef const code_t* row
+    cdef code_t code
+    cdef Py_ssize_t i, w, block, place, n_passed, n_hits = 0, size = record_size(form)
+    for block in range((segment.count + BLOCK - 1) // BLOCK):
+        place = block * BLOCK
+        pass_sieve(passed, lanes, &n_passed, sieve, segment, place, min(BLOCK, segment.count - place), size)
+        for i in range(n_passed):
+            place = block * BLOCK + passed[i]
+            row = sieve.by_row + (<Record*>(segment.records + place * size)).row * sieve.stride
+            while lanes[i]:
+                code, w = row[lowest_bit(lanes[i])], sieve.first_window[lowest_bit(lanes[i])]
+                while code > sieve.windows[w].high:
+                    w += 1
+                hits[n_hits] = Hit(place, code, w)
+                n_hits += code >= sieve.windows[w].low  # the last layer also covers the gaps between its windows
+                lanes[i] &= lanes[i] - 1
+            if n_hits >= MAX_HITS:
+                hand_over_hits(reply, hits, n_hits, sieve, first, segment.records, size, codes, with_keys)
+                n_hits = 0
+    return hand_over_hits(reply, hits, n_hits, sieve, first, segment.records, size, codes, with_keys)
 
 
 cdef vectorised choose_rows(
@@ -75,16 +191,11 @@ cdef vectorised choose_rows(
     cdef uint8_t inside[BLOCK]
     cdef Py_ssize_t i, word, count = 0, n_words = (n + 63) // 64
     cdef code_t low = window.low, span = window.high - window.low
-    cdef uint64_t bits, flags
+    cdef uint64_t bits
     for i in range(64 * n_words):
         inside[i] = (<code_t>(row_codes[i] - low) <= span) & (<code_t>i < <code_t>n)
     for word in range(n_words):
-        bits = 0
-        for i in range(8):
-            memcpy(&flags, inside + 64 * word + 8 * i, 8)
-            # Eight flags of 0 or 1, as little-endian bytes, to eight bits. Byte k is worth 2**(8k) and the factor
-            # has a bit at 56 - 7k, so the product has the flag at bit 56 + k: 1 0 0 1 0 0 0 0 gives 0b1001.
-            bits |= (flags * 0x0102040810204080ULL) >> 56 << 8 * i
+        bits = bits_of_flags(inside + 64 * word, 8)
         while bits:
             chosen[count] = 64 * word + lowest_bit(bits)
             count += 1
@@ -99,7 +210,6 @@ cdef int gather_block(
     cdef code_t row_codes[BLOCK]
     cdef uint16_t chosen[BLOCK]
     cdef Py_ssize_t i, w, count, size = record_size(form)
-    cdef Chunk* chunk
     cdef Item* items
     for w in range(first, stop):
         if w == first or windows[w].input != windows[w - 1].input:
@@ -107,16 +217,24 @@ cdef int gather_block(
         choose_rows(chosen, &count, row_codes, block.count, windows[w])
         if count == 0:
             continue
-        chunk = <Chunk*>extend(reply, sizeof(Chunk) + count * sizeof(Item))
-        chunk[0] = Chunk(w, count)
-        items = <Item*>(chunk + 1)
+        items = add_chunk(reply, w, count)
         for i in range(count):
-            items[i].key = row_codes[chosen[i]]
-            # A short record brings its neighbour's bytes along, which nothing reads.
-            memcpy(&items[i].record, block.records + chosen[i] * size, sizeof(Record))
-            items[i].record.row = table_row(codes, items[i].record.row)
+            set_item(items + i, row_codes[chosen[i]], block.records + chosen[i] * size, codes)
         if with_keys:
             read_keys(items, count, codes.columns + windows[w].input)
+    return 0
+
+
+cdef int gather_blocks(
+    Buffer* reply, Segment segment, const Window* windows, Py_ssize_t first, Py_ssize_t stop, const CodeView* codes,
+    Form form, bint by_column, bint with_keys,
+) except -1 nogil:
+    cdef Py_ssize_t done = 0
+    cdef Segment block
+    while done < segment.count:
+        block = Segment(<char*>record_at(segment.records, done, form), min(BLOCK, segment.count - done))
+        done += block.count
+        gather_block(reply, block, windows, first, stop, codes, form, by_column, with_keys)
     return 0
 
 
@@ -126,31 +244,23 @@ cdef int gather_tile(
 ) except -1 nogil:
     """Serve a run of windows on inputs of one tile."""
     cdef const Window* windows = windows_of(gathering)
-    cdef Record passed[BLOCK + 1]
     cdef Sieve sieve
-    cdef Segment segment, block
-    cdef Py_ssize_t i, done, n_inputs = 0, remaining = gathering.row_limit
-    cdef double share = 0
+    cdef Segment segment
+    cdef Py_ssize_t i, n_inputs = 0, remaining = gathering.row_limit
     cdef bint by_column
     for i in range(first, stop):
         n_inputs += i == first or windows[i].input != windows[i - 1].input
-        share += windows[i].share
-    # A sieve pays when it tests several inputs at once, stops most rows, and has enough rows to repay laying it.
-    cdef bint sieving = n_inputs >= 4 and share < 0.3 and segments[0].count * n_segments > 64
+    cdef bint sieving = n_inputs >= MIN_SIEVED and stop - first <= MAX_SIEVED
     if sieving:
         lay_sieve(&sieve, codes, windows + first, stop - first)
     for i in range(n_segments):
-        segment, done = Segment(segments[i].records, min(segments[i].count, remaining)), 0
+        segment = Segment(segments[i].records, min(segments[i].count, remaining))
         by_column = column_pays(codes, segment, form, n_inputs)
         remaining -= segment.count
-        while done < segment.count:
-            if sieving and not by_column:
-                block.records = <char*>passed
-                pass_sieve(&block, &sieve, segment, &done, form)
-            else:
-                block = Segment(<char*>record_at(segment.records, done, form), min(BLOCK, segment.count - done))
-                done += block.count
-            gather_block(reply, block, windows, first, stop, codes, form, by_column, with_keys)
+        if sieving and not by_column:
+            gather_sieved(reply, segment, &sieve, first, codes, form, with_keys)
+        else:
+            gather_blocks(reply, segment, windows, first, stop, codes, form, by_column, with_keys)
     return 0
 
 
@@ -215,8 +325,8 @@ cdef int gather_sparse(
 ) except -1 nogil:
     """As `gather`. For each input it goes through the node's rows or the listed ones, whichever are fewer."""
     cdef const Window* windows = windows_of(gathering)
-    cdef Py_ssize_t i, j, done, remaining, first, stop = 0
-    cdef Segment segment, block
+    cdef Py_ssize_t i, j, remaining, first, stop = 0
+    cdef Segment segment
     cdef bint only_listed
     while stop < gathering.n_windows:
         first, j, remaining = stop, windows[stop].input, gathering.row_limit
@@ -224,15 +334,12 @@ cdef int gather_sparse(
             stop += 1
         only_listed = rows_ascend and not in_windows(codes.sparse.unlisted[j], windows, first, stop)
         for i in range(n_segments):
-            segment, done = Segment(segments[i].records, min(segments[i].count, remaining)), 0
+            segment = Segment(segments[i].records, min(segments[i].count, remaining))
             remaining -= segment.count
             if only_listed and codes.columns[j].n_listed < segment.count * n_segments:
                 gather_listed(reply, segment, windows, first, stop, codes, form)
-                continue
-            while done < segment.count:
-                block = Segment(<char*>record_at(segment.records, done, form), min(BLOCK, segment.count - done))
-                done += block.count
-                gather_block(reply, block, windows, first, stop, codes, form, False, False)
+            else:
+                gather_blocks(reply, segment, windows, first, stop, codes, form, False, False)
     return 0
 
 

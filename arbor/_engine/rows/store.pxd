@@ -43,6 +43,8 @@ cdef class Store:
         self, const Request* request, Rows* rows, Rows* children, Buffer* reply, Scratch scratch
     ) except -1 nogil
     cdef int discard(self, Rows* rows) except -1 nogil
+    cdef int close(self, Rows* rows) except -1 nogil
+    cdef void mark_leaf(self, const Rows* rows, int position) noexcept nogil
     cdef int pack(self, Rows* rows, Form form, Buffer* memory) except -1 nogil
     cdef int plan(
         self, Histogram* histogram, const Grid* outer, const Rows* rows, const Layout* layout, const double* summary,

@@ -7,7 +7,8 @@ from libc.string cimport memcpy, memset
 from ..core.impurities cimport AGREEMENT
 from ..core.memory cimport allocate, allocate_zeros, append, extend, release
 from ..core.records cimport (
-    Frame, Record, accumulate, has_classes, has_outputs, has_weights, make_layout, record_at, record_size, set_outputs,
+    COUNTS, WEIGHTED_MOMENTS, Frame, Record, accumulate, has_classes, has_outputs, has_weights, make_layout, record_at,
+    record_size, set_outputs,
 )
 from ..core.summary cimport merge_summaries, summarise
 from ..core.types cimport CACHE_LINE, MAX_BRANCHES, ROWS, prefetch
@@ -48,6 +49,13 @@ cdef class Store:
     cdef int discard(self, Rows* rows) except -1 nogil:
         free_rows(rows)
         return 0
+
+    cdef int close(self, Rows* rows) except -1 nogil:
+        """These rows will not be searched or split."""
+        return self.discard(rows)
+
+    cdef void mark_leaf(self, const Rows* rows, int position) noexcept nogil:
+        """These rows, if they are still held, end in the node at this position of the finished tree."""
 
     cdef int pack(self, Rows* rows, Form form, Buffer* memory) except -1 nogil:
         """Copy the rows' codes to `memory` if that speeds up their subtree, which must end before it is reused."""
@@ -141,8 +149,8 @@ cdef class LocalStore(Store):
     """The training rows of a coded table in this process.
 
     `target` (int32 classes or float64 values) and `weights` have one value per row of the table. `rows` lists those
-    to train on, and `first_row` is where the table starts if it is a shard of a longer one. While `workers` is set,
-    large requests are shared among its threads.
+    to train on, and if `aligned`, the target and the weights have a value for each of those instead. `first_row` is
+    where the table starts if it is a shard of a longer one.
 
     Several outputs are the columns of `target`, and their classes are numbered on from one to the next.
     """
@@ -152,6 +160,9 @@ cdef class LocalStore(Store):
     cdef const double[::1] weights
     cdef const int64_t[::1] chosen
     cdef Py_ssize_t n_chosen
+    cdef bint aligned
+    cdef int32_t[::1] leaves
+    cdef Form form  # of the records that were loaded
     cdef bint rows_ascend  # known only of a sparse table
     cdef int64_t first_row
     cdef int n_classes
@@ -159,13 +170,17 @@ cdef class LocalStore(Store):
     cdef int n_threads
     cdef object pool
 
-    def __cinit__(self, Codes codes not None, target, int n_classes, weights=None, rows=None, int64_t first_row=0):
-        cdef Py_ssize_t n_rows = codes.columns.n_rows
-        if len(target) != n_rows or (weights is not None and len(weights) != n_rows):
-            raise ValueError(f"the target and the weights need one value for each of the {n_rows} rows")
+    def __cinit__(
+        self, Codes codes not None, target, int n_classes, weights=None, rows=None, int64_t first_row=0,
+        bint aligned=False,
+    ):
+        self.aligned, self.leaves = aligned and rows is not None, None
+        cdef Py_ssize_t n_rows = codes.columns.n_rows, n_values = len(rows) if self.aligned else n_rows
+        if len(target) != n_values or (weights is not None and len(weights) != n_values):
+            raise ValueError(f"the target and the weights need one value for each of the {n_values} rows")
         if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < n_rows:
             raise ValueError(f"rows must lie in 0 .. {n_rows - 1}")
-        is_few = rows is not None and FEW_ROWS * len(rows) < n_rows
+        is_few = rows is not None and FEW_ROWS * len(rows) < n_values
         if n_classes and (target[rows] if is_few else target).view(np.uint32).max(initial=0) >= n_classes:
             raise ValueError(f"classes must lie in 0 .. {n_classes - 1}")
         self.codes, self.coding, self.first_row, self.n_classes = codes, codes.coding, first_row, n_classes
@@ -180,6 +195,26 @@ cdef class LocalStore(Store):
     def share_among(self, workers):
         """Share large requests among these workers' threads from now on, or with None, stop doing so."""
         self.pool, self.n_threads = workers, 1 if workers is None else workers.n_threads
+
+    def note_leaves(self, int32_t[::1] leaves not None):
+        """Hold on to the rows of leaves, so that flattening the tree writes each one's position to `leaves`."""
+        if leaves.shape[0] != self.codes.columns.n_rows:
+            raise ValueError(f"leaves needs a place for each of the {self.codes.columns.n_rows} rows")
+        self.leaves = leaves
+
+    cdef int close(self, Rows* rows) except -1 nogil:
+        if self.leaves is None:
+            return self.discard(rows)
+        unpack_rows(rows, self.form)
+        return 0
+
+    cdef void mark_leaf(self, const Rows* rows, int position) noexcept nogil:
+        cdef Py_ssize_t s, i, size = record_size(self.form)
+        if self.leaves is None:
+            return
+        for s in range(rows.n_segments):
+            for i in range(rows.segments[s].count):
+                self.leaves[(<Record*>(rows.segments[s].records + i * size)).row] = position
 
     cdef int pack(self, Rows* rows, Form form, Buffer* memory) except -1 nogil:
         cdef const CodeView* table = &self.codes.view
@@ -237,34 +272,53 @@ cdef class LocalStore(Store):
     cdef inline Py_ssize_t n_root_segments(self) noexcept nogil:
         return max(1, min(self.n_chosen // self.segment_rows(), MAX_SEGMENTS))
 
+    cdef inline Py_ssize_t load_records(
+        self, char* records, Py_ssize_t start, Py_ssize_t stop, Form form
+    ) noexcept nogil:
+        cdef const int64_t* chosen = NULL
+        cdef const double* weights = NULL
+        cdef const int32_t* labels = &self.labels[0] if has_classes(form) else NULL
+        cdef const double* values = NULL if has_classes(form) else &self.values[0]
+        cdef Py_ssize_t i, row, place, count = 0
+        cdef bint aligned = self.aligned
+        cdef Record* record
+        if self.chosen is not None:
+            chosen = &self.chosen[0]
+        if self.weights is not None:
+            weights = &self.weights[0]
+        for i in range(start, stop):
+            row = i if chosen == NULL else chosen[i]
+            record, place = record_at(records, count, form), i if aligned else row
+            record.row, record.count = row, 1
+            record.label = labels[place] if has_classes(form) and not has_outputs(form) else 0
+            if has_outputs(form) and has_classes(form):
+                set_outputs(record, labels + place * self.n_outputs)
+            elif has_outputs(form):
+                set_outputs(record, values + place * self.n_outputs)
+            elif not has_classes(form):
+                record.first = record.second = values[place]
+            if has_weights(form):
+                record.first = 1 if weights == NULL else weights[place]
+            # The next record overwrites one without weight.
+            count += not has_weights(form) or record.first > 0
+        return count
+
     cdef int load(self, Segment* segment, Py_ssize_t index, const Layout* layout) except -1 nogil:
         cdef Py_ssize_t start = index * self.n_chosen // self.n_root_segments()
-        cdef Py_ssize_t i, row, count = 0, stop = (index + 1) * self.n_chosen // self.n_root_segments()
-        cdef bint all_rows = self.chosen is None, weighted = self.weights is not None
-        cdef Record* record
-        cdef Layout local = layout[0]
-        cdef bint suits = local.n_classes == self.n_classes and local.n_outputs == self.n_outputs
-        if not suits or (weighted and not has_weights(local.form)):
+        cdef Py_ssize_t stop = (index + 1) * self.n_chosen // self.n_root_segments()
+        cdef bint suits = layout.n_classes == self.n_classes and layout.n_outputs == self.n_outputs
+        if not suits or (self.weights is not None and not has_weights(layout.form)):
             with gil:
                 raise ValueError("the settings do not suit this store's target and weights")
-        segment.records = <char*>allocate((stop - start) * record_size(local.form))
-        for i in range(start, stop):
-            row = i if all_rows else self.chosen[i]
-            record = record_at(segment.records, count, local.form)
-            record.row, record.label, record.count = row, 0, 1
-            if has_outputs(local.form) and has_classes(local.form):
-                set_outputs(record, &self.labels[row * local.n_outputs])
-            elif has_outputs(local.form):
-                set_outputs(record, &self.values[row * local.n_outputs])
-            elif has_classes(local.form):
-                record.label = self.labels[row]
-            else:
-                record.first = record.second = self.values[row]
-            if has_weights(local.form):
-                record.first = self.weights[row] if weighted else 1
-            # The next record overwrites one without weight.
-            count += not has_weights(local.form) or record.first > 0
-        segment.count = count
+        segment.records = <char*>allocate((stop - start) * record_size(layout.form))
+        if start == stop:
+            return 0
+        if layout.form == COUNTS:  # a constant form makes a loop without conditions
+            segment.count = self.load_records(segment.records, start, stop, COUNTS)
+        elif layout.form == WEIGHTED_MOMENTS:
+            segment.count = self.load_records(segment.records, start, stop, WEIGHTED_MOMENTS)
+        else:
+            segment.count = self.load_records(segment.records, start, stop, layout.form)
         return 0
 
     cdef int serve(
@@ -326,7 +380,9 @@ cdef class LocalStore(Store):
         self, const Request* request, Rows* rows, Rows* children, Buffer* reply, Scratch scratch
     ) except -1 nogil:
         cdef Py_ssize_t b, count = self.n_chosen if request.operation == LOAD else count_rows(rows)
-        if request.operation != LOAD and rows.n_segments > 1 and count <= self.segment_rows():
+        if request.operation == LOAD:
+            self.form = request.layout.form
+        elif rows.n_segments > 1 and count <= self.segment_rows():
             join_segments(rows, count, record_size(request.layout.form))
         cdef Py_ssize_t n_segments = self.n_root_segments() if request.operation == LOAD else rows.n_segments
         for b in range(request.n_children):

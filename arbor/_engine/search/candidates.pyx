@@ -16,6 +16,7 @@ from ..core.summary cimport squared_distance
 from ..core.types cimport INTERVAL, NOMINAL, ROWS, SSE, TIE, WEIGHT
 from ..multiway.partitions cimport new_partitions
 from ..multiway.ranges cimport best_ranges
+from ..rows.code_map cimport has_one_key_a_code
 from ..rows.histogram cimport axes_of, axis_of
 from ..rows.store cimport Store
 from . cimport arboretum
@@ -77,6 +78,8 @@ cdef int set_up(
     criterion.cumulative = question.layout.n_classes == 2 or limits.ordinal
     criterion.class_weights, criterion.leaf_size = question.settings.class_weights, limits.leaf_size
     criterion.min_weight = limits.min_weight * frame.weight_scale
+    criterion.l2 = limits.l2 * frame.weight_scale
+    criterion.l2_sum = -criterion.l2 * frame.centre * frame.value_scale
     ask_for_events(criterion, limits, frame)
     criterion.bounded = isfinite(question.lowest) or isfinite(question.highest)
     # A mean that equals a bound is admissible however it rounds. Predictions are clipped to the bounds afterwards.
@@ -211,6 +214,7 @@ cdef int assess_cuts(Search search, Candidate* candidate) except -1 nogil:
     )
     open_screen(screen, bins.criterion, bins.edges, first_searched(bins), bins.n_free, search.scratch)
     screen.direction, screen.edges_count = search.question.settings.directions[candidate.input], not all_values
+    screen.only_edges = candidate.axis.shift == 0 and has_one_key_a_code(candidate.code_map)
     if not limits.tested:
         screen.threshold = needed_by(search, candidate)
     candidate.strategy = WHOLE if all_values else SCREENED

@@ -198,7 +198,7 @@ cdef class Grower:
         cdef int j, first = -1, n_tried = 0
         if limits.min_worth > 0 or arboretum.stops_without_gain(limits) or node.depth + 2 > limits.max_depth:
             return False
-        if question.rows == &self.sampled or node.summary[ROWS] < limits.leaf_size + limits.split_size:
+        if limits.l2 or question.rows == &self.sampled or node.summary[ROWS] < limits.leaf_size + limits.split_size:
             return False
         question.allowed = self.allowed_inputs(node)
         for j in range(self.store.coding.n_inputs):

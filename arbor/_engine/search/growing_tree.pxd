@@ -68,4 +68,4 @@ cdef inline bint is_open(const GrowingNode* node, const Settings* settings) noex
 
 cdef inline int close_node(GrowingNode* node, Store store) except -1 nogil:
     release_histogram(&node.histogram)
-    return store.discard(&node.rows)
+    return store.close(&node.rows)

@@ -164,7 +164,9 @@ cdef class GrowingTree:
                 if self.settings.limits.quantile:
                     append(&summaries, &node.loss, 2 * sizeof(double))
                 append(&bounds, &node.lowest, 2 * sizeof(double))
-                if n_children:
+                if n_children == 0:
+                    self.store.mark_leaf(&node.rows, position)
+                else:
                     link.first_child = queue.size // sizeof(GrowingNode*)
                     link.n_surrogates, link.n_competitors = node.n_surrogates, node.n_competitors
                     copied = <Rule*>append(&rules, node.rules.data, node.rules.size)

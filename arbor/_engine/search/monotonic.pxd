@@ -3,7 +3,7 @@
 from libc.float cimport DBL_MIN
 
 from ..core.settings cimport Settings
-from ..core.types cimport CLASSES, MAX_BRANCHES, MEAN, Rule
+from ..core.types cimport CLASSES, MAX_BRANCHES, MEAN, WEIGHT, Rule
 from .growing_tree cimport GrowingNode, primary_of, weighted_total
 
 
@@ -46,6 +46,8 @@ cdef inline double estimate_of(GrowingNode* node, const Settings* settings) noex
         return min(max(node.quantile, node.lowest), node.highest)
     if settings.limits.n_classes:
         return node.summary[CLASSES + 1] * settings.class_weights[1] / positive_weight(node, settings)
+    if settings.limits.l2:
+        return node.summary[MEAN] * (node.summary[WEIGHT] / (node.summary[WEIGHT] + settings.limits.l2))
     return node.summary[MEAN]
 
 

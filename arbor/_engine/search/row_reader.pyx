@@ -30,7 +30,7 @@ cdef inline Gathering* gathering_of(Reader reader) noexcept nogil:
 
 cdef Window* add_window(Reader reader, int input, int low, int high) except NULL nogil:
     cdef Window* window = <Window*>extend(&reader.request, sizeof(Window))
-    window[0] = Window(input, low, high, 0)
+    window[0] = Window(input, low, high)
     gathering_of(reader).n_windows += 1
     return window
 
@@ -110,7 +110,6 @@ cdef class Reader:
             last_stop = i + 1
             between += rows_between(edge_of(bins, i), edge_of(bins, last_stop), &self.layout)
             self.n_planned += between
-            window.share += between / bins.criterion.total[ROWS]
         pieces.n = n
         return 0
 

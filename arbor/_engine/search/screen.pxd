@@ -20,6 +20,7 @@ cdef struct Screen:
     int n_placements       # of the free bins on either side
     const lane_t* origins  # for each placement, the edge that the left branch is counted from
     bint edges_count       # whether a bin edge is an admissible cut
+    bint only_edges        # whether each bin holds one value, so that no cut lies inside it
     double achieved        # the best gain at any edge so far
     double threshold             # a cut that gains less is of no interest
     double* work

@@ -54,6 +54,7 @@ cdef struct Constants:
     double per_spread  # an interval target's mass is bounded by a linear form in its spread, sum and weight
     double per_sum
     double per_weight
+    double most_hidden  # 0 if no cut lies inside a bin, and else infinite
     double class_total  # of the second class
 
 
@@ -161,6 +162,7 @@ cdef inline Peaks rate_one_channel(
         start = read_edge(edges + i * n_lanes, origin, &c, form, mean)
         stop = read_edge(edges + (i + 1) * n_lanes, origin, &c, form, mean)
         both, mass = start.deviation + stop.deviation, stop.mass - start.mass
+        mass = min(mass, fabs(stop.deviation - start.deviation) + c.most_hidden)
         if majority:
             # With mean 1/2, twice the deviation is the left branch's ones less its zeros. Calling the left branch 0
             # agrees with class_total - 2 * deviation of the weight, and calling it 1 with the rest.
@@ -291,7 +293,7 @@ cdef inline Constants constants_of(const Screen* screen) noexcept nogil:
     c.rows, c.weight, c.class_total = criterion.total[ROWS], criterion.total[WEIGHT], criterion.total[SUMS]
     c.leaf_size, c.least_product = criterion.leaf_size, least * (c.weight - least)
     c.scale, c.mean = criterion.quadratic_scale[0] * c.weight / 4, criterion.share[0]  # / 4: it squares twice d
-    c.up, c.down = 1, -1
+    c.up, c.down, c.most_hidden = 1, -1, 0 if screen.only_edges else INFINITY
     if screen.direction:  # rising means leave the left branch below the node's mean
         c.up = c.down = -screen.direction
     if has_classes(criterion.layout.form):
@@ -327,8 +329,8 @@ cdef int open_screen(
                     )
             n *= 2
     screen[0] = Screen(
-        criterion=criterion, direction=0, n_placements=n, origins=origins, edges_count=True, achieved=0,
-        threshold=criterion.floor, work=<double*>scratch.take(3 * criterion.width * sizeof(double)),
+        criterion=criterion, direction=0, n_placements=n, origins=origins, edges_count=True, only_edges=False,
+        achieved=0, threshold=criterion.floor, work=<double*>scratch.take(3 * criterion.width * sizeof(double)),
     )
     return 0
 
