@@ -3,6 +3,7 @@
 import pickle
 import re
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -36,16 +37,20 @@ def best_seconds(run: Callable[[], float], repeats: int) -> float:
 
 
 def serial_seconds(estimator: Any, data: Data) -> float:
-    """The CPU time that a fit spends outside work shared among its threads. It needs no idle cores."""
+    """The CPU time that a fit's own thread spends outside shared work. It needs no idle cores.
+
+    Large nodes are split side by side, the largest by this thread. Of that, only the requests that it shares count.
+    """
     from arbor.base.parallel import Workers
 
-    shared, original = 0.0, Workers.map
+    shared, original, own_thread = 0.0, Workers.map, threading.current_thread()
 
-    def timed_map(workers: Workers, function: Callable[[Any], Any], items: Any) -> list[Any]:
+    def timed_map(workers: Workers, function: Callable[[Any], Any], items: Any, **options: Any) -> list[Any]:
         nonlocal shared
-        items, start = list(items), time.thread_time()
-        results = original(workers, function, items)
-        shared += (time.thread_time() - start) * (len(items) > 1)
+        items, start, before = list(items), time.thread_time(), shared
+        results = original(workers, function, items, **options)
+        if threading.current_thread() is own_thread and len(items) > 1 and shared == before:
+            shared += time.thread_time() - start
         return results
 
     with patch.object(Workers, "map", timed_map):

@@ -105,6 +105,11 @@ class _Job:
             self.helpers.append(busy)
             self.work(BaseException)
 
+    def wait(self) -> None:
+        for busy in self.helpers:
+            with busy:
+                pass
+
 
 def _claim_thread_data() -> None:
     """glibc allocates a library's thread-local data on first use and aborts if it cannot, so do it early."""
@@ -120,13 +125,15 @@ class Workers:
         self.n_threads = n_threads
         self._within, self._ending = within, False
         self._threads: list[threading.Thread] = []
+        self._starting = threading.Lock()
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ending = True
+        with self._starting:
+            self._ending = True
         for _thread in self._threads:
             self._jobs.put(None)
         while self._threads:
@@ -139,32 +146,41 @@ class Workers:
         if self._within is not None and self._within._ending:
             raise KeyboardInterrupt
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """`function` of each item, in order. After an error no item starts, and the earliest item's is raised."""
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item], *, borrows: bool = False) -> list[Result]:
+        """`function` of each item, in order. After an error no item starts, and the earliest item's is raised.
+
+        `function` may call `map` in turn, which idle threads help with. Ctrl-C does not wait for the items under way,
+        unless the function `borrows` memory that ends with this call.
+        """
         stop_if_cancelled()
         items = list(items)
         n_helpers = min(self.n_threads, len(items)) - 1
         if n_helpers <= 0:
             return [function(item) for item in items]
-        while len(self._threads) < n_helpers:
-            thread = threading.Thread(target=self._serve, name="arbor", daemon=True)
-            try:
-                thread.start()
-            except RuntimeError:  # no room for its stack, or a limit on threads: the others do the same work
-                break
-            self._threads.append(thread)
+        self._start(n_helpers)
         job = _Job(function, items)
         try:
             for _ in self._threads[:n_helpers]:
                 self._jobs.put(job)
             job.work(Exception)
+            job.wait()
         finally:
             job.pending.clear()
-        for busy in job.helpers:
-            busy.acquire()
+            if borrows:
+                job.wait()
         if job.errors:
             raise job.errors[min(job.errors)]
         return job.results
+
+    def _start(self, n_helpers: int) -> None:
+        with self._starting:
+            while len(self._threads) < n_helpers and not self._ending:
+                thread = threading.Thread(target=self._serve, name="arbor", daemon=True)
+                try:
+                    thread.start()
+                except RuntimeError:  # no room for its stack, or a limit on threads: the others do the same work
+                    break
+                self._threads.append(thread)
 
     def _serve(self) -> None:
         try:

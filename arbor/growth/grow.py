@@ -53,7 +53,7 @@ def grow_leaves(tree: GrowingTree, leaves: list[OpenLeaf], max_leaves: int | Non
         return _grow_best_first(tree, leaves, max_leaves, workers)
     n_threads = workers.n_threads if sum(leaf.n_rows for leaf in leaves) * store.coding.n_inputs >= SHARED_CELLS else 1
     if isinstance(store, LocalStore):
-        leaves = _split_large(tree, leaves, n_threads)
+        leaves = _split_large(tree, store, leaves, workers) if n_threads > 1 else leaves
         store.share_among(None)
     workers.map(_Queue(tree, leaves, workers).work, range(n_threads))
 
@@ -80,16 +80,20 @@ def grow_in_turns(
     return tree.flatten()
 
 
-def _split_large(tree: GrowingTree, leaves: list[OpenLeaf], n_threads: int) -> list[OpenLeaf]:
-    """While one leaf holds more than a thread's share of the open rows, all threads work on it together."""
-    grower = Grower(tree)
-    while leaves and n_threads > 1:
-        leaves.sort(key=lambda leaf: leaf.n_rows)
-        largest = leaves[-1].n_rows
-        if largest * n_threads <= IMBALANCE * sum(leaf.n_rows for leaf in leaves) or not leaves[-1].is_divisible:
-            break
-        leaves += grower.grow(leaves.pop(), 0)
-    return leaves
+def _split_large(tree: GrowingTree, store: LocalStore, leaves: list[OpenLeaf], workers: Workers) -> list[OpenLeaf]:
+    """Split the leaves that hold more than a thread's share of the open rows, all at once, until none is left."""
+    growers: list[Grower] = []
+    while True:
+        open_rows = sum(leaf.n_rows for leaf in leaves)
+        large = [leaf for leaf in leaves if leaf.is_divisible and leaf.n_rows * workers.n_threads > IMBALANCE * open_rows]
+        if not large:
+            return leaves
+        large.sort(key=lambda leaf: -leaf.n_rows)
+        leaves = [leaf for leaf in leaves if leaf not in large]
+        growers += [Grower(tree) for _ in range(len(growers), len(large))]
+        store.share_among(workers, sum(leaf.n_rows for leaf in large))
+        for children in workers.map(lambda pair: pair[0].grow(pair[1], 0), zip(growers, large, strict=False)):
+            leaves += children
 
 
 class _Queue:

@@ -7,8 +7,8 @@ from libc.string cimport memmove
 from ..core.impurities cimport has_deviance
 from ..core.memory cimport extend, shrink
 from ..core.records cimport (
-    COUNTS, MOMENTS, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form, add_outputs,
-    add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of, record_at,
+    COUNTS, MOMENTS, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form, Record,
+    add_outputs, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of, record_at,
     start_of_output,
 )
 from ..core.types cimport CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
@@ -24,7 +24,7 @@ cdef enum:
     MIN_NOMINAL_BINS = 64
     BLOCK = 8  # rows whose bins are found before any is added to
     VECTOR = TILE // 2
-    AHEAD = 24  # rows between one that is prefetched and one that is read
+    AHEAD = 64  # rows between one that is prefetched and one that is read
 
 cdef double MEAN_ROUNDING = 2.3e-16
 
@@ -142,44 +142,49 @@ cdef struct Tile:
 
 
 cdef inline void find_places(
-    uint32_t* places, const code_t* row, const Tile* tile, Py_ssize_t first, uint32_t n_lanes
+    uint32_t* places, const code_t* row, const Tile* tile, uint32_t n_lanes, int n
 ) noexcept nogil:
-    """Where the bins of VECTOR inputs lie. Masks in place of a condition let compilers make vector code of it."""
+    """Where the bins of a row's first n codes lie. Masks in place of a condition let compilers make vector code."""
     cdef uint32_t code, is_free
     cdef Py_ssize_t j
-    for j in range(VECTOR):
-        code = (row + first)[j]
+    for j in range(n):
+        code = row[j]
         # bin = free_start + code if code < FIRST_CODE else start + (code >> shift)
         # The difference is negative for a free code, and shifting its sign down makes a mask of all ones.
         is_free = <int32_t>(code - FIRST_CODE) >> 31
-        (places + first)[j] = n_lanes * (
-            ((tile.free_start + first)[j] + code) & is_free
-            | ((tile.start + first)[j] + (code >> (tile.shift + first)[j])) & ~is_free
+        places[j] = n_lanes * (
+            (tile.free_start[j] + code) & is_free | (tile.start[j] + (code >> tile.shift[j])) & ~is_free
         )
 
 
+cdef inline void prefetch_row(const Tile* tile, const Record* record, Form form) noexcept nogil:
+    prefetch(tile.codes + record.row * tile.stride)
+    prefetch(tile.codes + record.row * tile.stride + tile.width - 1)
+    if has_outputs(form):
+        prefetch(outputs_of(record))
+
+
 cdef inline void fill_tile(
-    lane_t* bins, const Tile* tile, Frame frame, Segment segment, Form form, uint32_t n_lanes
+    lane_t* bins, const Tile* given, Frame frame, Segment segment, Form form, uint32_t n_lanes
 ) noexcept nogil:
     cdef uint32_t places[BLOCK][TILE]
+    cdef Tile tile = given[0]  # a copy, which no store to a bin can change, stays in registers
     cdef Py_ssize_t i, j, n, done = 0, stride = tile.stride, width = tile.width
-    cdef Py_ssize_t second = max(width - VECTOR, 0)  # overlaps the first vector, so as not to read past the row
     cdef const code_t* first_row = tile.codes
     cdef const code_t* row
     cdef Addend addend
+    for i in range(min(AHEAD, segment.count)):
+        prefetch_row(&tile, record_at(segment.records, i, form), form)
     while done < segment.count:
         n = min(BLOCK, segment.count - done)
         # Finding a row's bins is vector work; only adding to them is not.
         for i in range(n):
-            row = first_row + record_at(segment.records, min(done + i + AHEAD, segment.count - 1), form).row * stride
-            prefetch(row)
-            prefetch(row + second + VECTOR - 1)
-            if has_outputs(form):
-                prefetch(outputs_of(record_at(segment.records, min(done + i + AHEAD, segment.count - 1), form)))
+            prefetch_row(&tile, record_at(segment.records, min(done + i + AHEAD, segment.count - 1), form), form)
             row = first_row + record_at(segment.records, done + i, form).row * stride
-            find_places(places[i], row, tile, 0, n_lanes)
-            if second:
-                find_places(places[i], row, tile, second, n_lanes)
+            if width > VECTOR:
+                find_places(places[i], row, &tile, n_lanes, TILE)
+            else:
+                find_places(places[i], row, &tile, n_lanes, VECTOR)
         for i in range(n):
             addend = addend_of(record_at(segment.records, done + i, form), &frame, form)
             if form == COUNTS and n_lanes == 1:

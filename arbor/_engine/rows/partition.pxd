@@ -24,8 +24,8 @@ cdef Routing* make_routing(
     const Rule* rules, int n_surrogates, const Buffer* entries, const Column* columns, double n_rows, Scratch scratch
 ) except NULL nogil
 cdef int partition(
-    Segment* children, Segment segment, const Routing* routing, const CodeView* codes, const Layout* layout,
-    Scratch scratch,
+    Segment* children, Segment* parent, bint uses_up, const Routing* routing, const CodeView* codes,
+    const Layout* layout, Scratch scratch,
 ) except -1 nogil
 cdef int relabel(
     Segment* labelled, Segment segment, const Routing* routing, const CodeView* codes, const Layout* layout,

@@ -4,11 +4,12 @@ First each row gets a byte for its branch, from its code wherever that settles i
 """
 
 from libc.stdint cimport int8_t, uint8_t, uint32_t
-from libc.string cimport memchr, memcpy, memset
+from libc.stdlib cimport free, realloc
+from libc.string cimport memchr, memcpy, memmove, memset
 
 from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport MISSING, Columns, read_key
-from ..core.memory cimport Mark, allocate
+from ..core.memory cimport SLACK, Mark, allocate
 from ..core.random cimport mix
 from ..core.records cimport COUNTS, WEIGHTED_COUNTS, Form, Record, has_weights, record_at, record_size
 from ..core.routing cimport UNSEEN, branch_of_key, lowest_key, route
@@ -22,6 +23,7 @@ import numpy as np
 cdef enum:
     UNSETTLED = 254       # in place of a branch: the code does not settle it, so `route` must read the row's values
     EVERY_BRANCH = 255    # DISTRIBUTE, as a byte
+    SPARE = 4096          # bytes worth giving back
     LEVELS_PER_ROW = 256  # with more, filling a table of the levels' branches costs more than routing each row
 
 
@@ -185,7 +187,7 @@ cdef inline void copy_to_two(
     cdef Py_ssize_t i, is_upper, gap = upper - lower
     for i in range(segment.count):
         is_upper = -<Py_ssize_t>branches[i]
-        memcpy(lower + (gap & is_upper), segment.records + i * size, size)
+        memmove(lower + (gap & is_upper), segment.records + i * size, size)
         lower += size & ~is_upper
         gap += (2 * size & is_upper) - size
 
@@ -206,7 +208,7 @@ cdef inline void copy_to_children(
         largest = b if shares[b] > shares[largest] else largest
     for i in range(segment.count):
         if branches[i] != EVERY_BRANCH:
-            memcpy(ends[branches[i]], segment.records + i * size, size)
+            memmove(ends[branches[i]], segment.records + i * size, size)
             ends[branches[i]] += size
             continue
         # Each child gets its share of the weight, and only the largest counts the row.
@@ -217,13 +219,20 @@ cdef inline void copy_to_children(
             ends[b] += size
 
 
+cdef inline void* shrunk(void* block, size_t size) noexcept nogil:
+    cdef void* smaller = realloc(block, size + SLACK)
+    return block if smaller == NULL else smaller
+
+
 cdef int partition(
-    Segment* children, Segment segment, const Routing* routing, const CodeView* codes, const Layout* layout,
-    Scratch scratch,
+    Segment* children, Segment* parent, bint uses_up, const Routing* routing, const CodeView* codes,
+    const Layout* layout, Scratch scratch,
 ) except -1 nogil:
+    """If it `uses_up` the parent, the largest child closes ranks in the parent's memory, which is in cache."""
     cdef Mark mark = scratch.mark
+    cdef Segment segment = parent[0]
     cdef const uint8_t* branches = find_branches(segment, routing, codes, layout.form, scratch)
-    cdef int b, n_children = rules_of(routing).n_branches
+    cdef int b, heir = 0, n_children = rules_of(routing).n_branches
     cdef Py_ssize_t size = record_size(layout.form), n_placed = 0
     cdef Py_ssize_t n_distributed = count_of(EVERY_BRANCH, branches, segment.count) if has_weights(layout.form) else 0
     for b in range(n_children):
@@ -232,14 +241,25 @@ cdef int partition(
         else:
             children[b].count = segment.count - n_placed
             ensure(children[b].count == count_of(b, branches, segment.count) + n_distributed)
-        children[b].records = <char*>allocate(children[b].count * size)
         n_placed += children[b].count - n_distributed
+        heir = b if children[b].count > children[heir].count else heir
+    cdef bint inherits = uses_up and n_distributed == 0  # a fraction would change the record that the next is made of
+    for b in range(n_children):
+        if not (inherits and b == heir):
+            children[b].records = <char*>allocate(children[b].count * size)
+    if inherits:
+        children[heir].records, parent.records = segment.records, NULL
     if size == 8:  # a constant size turns each memcpy into plain moves
         copy_to_children(children, n_children, segment, branches, routing.shares, False, 8)
     elif size == 16:
         copy_to_children(children, n_children, segment, branches, routing.shares, n_distributed > 0, 16)
     else:
         copy_to_children(children, n_children, segment, branches, routing.shares, n_distributed > 0, 24)
+    if inherits and (segment.count - children[heir].count) * size > SPARE:
+        children[heir].records = <char*>shrunk(segment.records, children[heir].count * size)
+    if uses_up:
+        free(parent.records)  # at once, so that the rows are never all held twice
+        parent[0] = Segment(NULL, 0)
     scratch.mark = mark
     return 0
 

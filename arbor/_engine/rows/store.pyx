@@ -1,6 +1,7 @@
 """The only way that growth reaches rows: requests whose replies merge, across threads or across shards."""
 
 cimport cython
+from libc.math cimport ceil
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -168,6 +169,7 @@ cdef class LocalStore(Store):
     cdef int n_classes
     cdef int n_outputs
     cdef int n_threads
+    cdef double open_rows
     cdef object pool
 
     def __cinit__(
@@ -192,9 +194,13 @@ cdef class LocalStore(Store):
         self.n_chosen = n_rows if rows is None else len(rows)
         self.rows_ascend = codes.columns.is_sparse and (rows is None or bool((rows[1:] >= rows[:len(rows) - 1]).all()))
 
-    def share_among(self, workers):
-        """Share large requests among these workers' threads from now on, or with None, stop doing so."""
-        self.pool, self.n_threads = workers, 1 if workers is None else workers.n_threads
+    def share_among(self, workers, double open_rows=0):
+        """Share large requests among these workers' threads from now on, or with None, stop doing so.
+
+        While leaves with `open_rows` in all are worked on at once, each gets its share of the threads.
+        """
+        self.pool, self.open_rows = workers, open_rows
+        self.n_threads = 1 if workers is None else workers.n_threads
 
     def note_leaves(self, int32_t[::1] leaves not None):
         """Hold on to the rows of leaves, so that flattening the tree writes each one's position to `leaves`."""
@@ -361,10 +367,10 @@ cdef class LocalStore(Store):
                 if request.operation == LOAD:
                     self.load(made, i, layout)
                 elif request.operation == PARTITION or request.operation == TRIAL:
-                    partition(made, rows.segments[i], <const Routing*>request.payload, codes, layout, scratch)
-                    if request.operation == PARTITION:
-                        free(rows.segments[i].records)  # at once, so that the rows are never all held twice
-                        rows.segments[i] = Segment(NULL, 0)
+                    partition(
+                        made, rows.segments + i, request.operation == PARTITION, <const Routing*>request.payload,
+                        codes, layout, scratch,
+                    )
                 elif request.operation == RELABEL:
                     relabel(made, rows.segments[i], <const Routing*>request.payload, codes, layout, scratch)
                 else:
@@ -391,9 +397,10 @@ cdef class LocalStore(Store):
             if request.operation != LOAD:
                 children[b].packed = rows.packed
         reply.size = 0
-        if self.n_threads > 1 and n_segments > 1 and count * self.coding.n_inputs >= SHARED_CELLS:
+        cdef int n_threads = <int>ceil(self.n_threads * count / max(self.open_rows, <double>count, 1.0))
+        if n_threads > 1 and n_segments > 1 and count * self.coding.n_inputs >= SHARED_CELLS:
             with gil:
-                return SharedRequest(self).run(request, rows, n_segments, count, children, reply)
+                return SharedRequest(self).run(request, rows, n_segments, count, n_threads, children, reply)
         return self.serve(request, rows, 0, n_segments, children, reply, scratch)
 
 
@@ -436,23 +443,19 @@ cdef class SharedRequest:
         self.waiting = own
 
     cdef int run(
-        self, const Request* request, const Rows* rows, Py_ssize_t n_segments, Py_ssize_t count, Rows* children,
-        Buffer* reply,
+        self, const Request* request, const Rows* rows, Py_ssize_t n_segments, Py_ssize_t count, int n_threads,
+        Rows* children, Buffer* reply,
     ) except -1:
         cdef Py_ssize_t i, size, done = 0, n_parts = 1
         self.request, self.rows, self.children = request, rows, children
         for i in range(n_segments):
             size = count // n_segments if request.operation == LOAD else rows.segments[i].count
-            if i and (done + size // 2) * self.store.n_threads > n_parts * count:
+            if i and (done + size // 2) * n_threads > n_parts * count:
                 self.starts[n_parts] = i
                 n_parts += 1
             done += size
         self.starts[n_parts] = n_segments
-        try:
-            self.store.pool.map(self.serve, range(n_parts))
-        except BaseException:
-            self.store.pool.__exit__()  # the other threads hold pointers into the caller's stack
-            raise
+        self.store.pool.map(self.serve, range(n_parts), borrows=True)
         cdef Buffer* first = self.waiting if request.operation == FILL else &self.replies[0]
         reply[0], first[0] = first[0], reply[0]
         if request.operation != FILL:
