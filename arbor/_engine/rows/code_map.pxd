@@ -32,6 +32,8 @@ cdef struct CodeMap:
     uint32_t* cells   # SMOOTH: first code and width of each cell; KNOTS: the guide to where a search starts
     int n_knots
     int first_step
+    int guide_shift   # KNOTS: if above 0, the guide divides the keys evenly, and not the values
+    int commonest     # KNOTS: a knot that holds most rows, or 0
     int64_t* keys
     Knot* knots
     uint8_t* between  # whether any row lies between a knot and the next

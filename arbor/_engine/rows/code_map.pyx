@@ -60,7 +60,9 @@ cdef inline void smooth_codes(const CodeMap* code_map, const double* values, Py_
         out[i] = (cells[i] + (cells[i] & 0xFFFF) * fractions[i]) >> 16
 
 
-cdef inline int guide_slot(const CodeMap* code_map, double value) noexcept nogil:
+cdef inline int guide_slot(const CodeMap* code_map, double value, int64_t key, bint by_key) noexcept nogil:
+    if by_key:
+        return min((<uint64_t>max(key, code_map.keys[1]) - code_map.keys[1]) >> code_map.guide_shift, GUIDE_SIZE - 1)
     cdef double slot = (value - code_map.centre) * code_map.scale
     slot = slot if slot > 0 else 0
     return <int>min(slot, <double>GUIDE_SIZE - 1)
@@ -79,8 +81,12 @@ cdef inline void find_knots(
             for i in range(n):
                 found[i] += sorted_keys[step] <= keys[i]
         return
-    for i in range(n):
-        found[i] = guide_slot(code_map, values[i])
+    if code_map.guide_shift:
+        for i in range(n):
+            found[i] = guide_slot(code_map, 0, keys[i], True)
+    else:
+        for i in range(n):
+            found[i] = guide_slot(code_map, values[i], 0, False)
     look_up(<uint32_t*>found, code_map.cells, n)
     while step:  # every search takes the same steps, so they overlap and none of them branches
         for i in range(n):
@@ -127,6 +133,30 @@ cdef inline void knot_codes(
         out[i] = knot.after + <int>min(<double>distance * knot.slope, <double>knot.width)
         if mark and not code_map.between[found[i]]:
             code_map.between[found[i]] = True
+
+
+cdef inline void codes_around_commonest(
+    const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, code_t* out
+) noexcept nogil:
+    """As knot_codes, with a search only for the other values."""
+    cdef uint8_t is_other[BLOCK]
+    cdef uint8_t places[BLOCK + 1]
+    cdef code_t codes[BLOCK]
+    cdef int64_t commonest = code_map.keys[code_map.commonest]
+    cdef code_t code = code_map.knots[code_map.commonest].at
+    cdef Py_ssize_t i, n_others = 0
+    for i in range(n):
+        out[i], is_other[i] = code, keys[i] != commonest
+    for i in range(n):
+        places[n_others] = i  # the next overwrites it unless it is another value
+        n_others += is_other[i]
+    cdef double other_values[BLOCK]
+    cdef int64_t other_keys[BLOCK]
+    for i in range(n_others):
+        other_values[i], other_keys[i] = values[places[i]], keys[places[i]]
+    knot_codes(code_map, other_values, other_keys, n_others, codes, True)
+    for i in range(n_others):
+        out[places[i]] = codes[i]
 
 
 cdef code_t code_of_key(const CodeMap* code_map, const Column* column, int64_t key) noexcept nogil:
@@ -231,24 +261,42 @@ cdef Py_ssize_t longest_run(
     return longest
 
 
-cdef int fit_guide(CodeMap* code_map, const Column* column) except -1 nogil:
-    """Divide the knots' range evenly, so that a search need only cover the knots of one division."""
+cdef int fill_guide(CodeMap* code_map, const Column* column, int shift) noexcept nogil:
+    """Give each division its first knot, and return the first step of a search that covers any of them."""
     cdef int slot, i, filled = 0, most = 0, n = code_map.n_knots
+    code_map.guide_shift, code_map.first_step = shift, 1
+    for i in range(1, n + 1):
+        slot = GUIDE_SIZE - 1
+        if i < n:
+            slot = guide_slot(code_map, number_of_key(column, code_map.keys[i]), code_map.keys[i], shift > 0)
+        while filled <= slot:
+            code_map.cells[filled] = i - 1
+            filled += 1
+        most = max(most, min(i, n - 1) - <int>code_map.cells[slot])
+    while 2 * code_map.first_step <= most:
+        code_map.first_step *= 2
+    return code_map.first_step
+
+
+cdef int fit_guide(CodeMap* code_map, const Column* column) except -1 nogil:
+    """Divide the knots' range evenly, so that a search need only cover the knots of one division.
+
+    The keys of floats grow with their logarithms, so for skewed values it is better to divide those.
+    """
+    cdef int shift = 1, n = code_map.n_knots
     cdef double width = number_of_key(column, code_map.keys[n - 1]) - number_of_key(column, code_map.keys[1])
+    if n <= FEW_KNOTS:
+        return 0
     code_map.centre = number_of_key(column, code_map.keys[1])
     code_map.scale = (GUIDE_SIZE - 1) / width if 1e-300 < width < INFINITY else 0
     free(code_map.cells)
     code_map.cells = NULL
     code_map.cells = <uint32_t*>allocate(GUIDE_SIZE * sizeof(uint32_t))
-    for i in range(1, n + 1):
-        slot = guide_slot(code_map, number_of_key(column, code_map.keys[i])) if i < n else GUIDE_SIZE - 1
-        while filled <= slot:
-            code_map.cells[filled] = i - 1
-            filled += 1
-        most = max(most, min(i, n - 1) - <int>code_map.cells[slot])
-    code_map.first_step = 1
-    while 2 * code_map.first_step <= most:
-        code_map.first_step *= 2
+    cdef int by_value = fill_guide(code_map, column, 0)
+    while (<uint64_t>code_map.keys[n - 1] - code_map.keys[1]) >> shift >= GUIDE_SIZE:
+        shift += 1
+    if by_value > 1 and holds_floats(column) and fill_guide(code_map, column, shift) >= by_value:
+        fill_guide(code_map, column, 0)
     return 0
 
 
@@ -281,6 +329,8 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
         previous, knot = code_map.knots + i - 1, code_map.knots + i
         start, stop = knot.at, knot.after
         lowest = FIRST_CODE + 2 * i - 1
+        if 2 * (stop - start) > n and count > FEW_KNOTS:
+            code_map.commonest = i
         if i > 1:
             previous.width = lowest + <int>(spare * share_of_codes(<double>start / n)) - 1 - previous.after
             previous.slope = (previous.width + 1) / <double>(
@@ -327,7 +377,10 @@ cdef vectorised code_values(
                 key = code_map.keys[1]
                 for i in range(n):
                     block.keys[i] = key_of_float(block.values[i]) if block.values[i] == block.values[i] else key
-            knot_codes(code_map, block.values, block.keys, n, codes, True)
+            if code_map.commonest:
+                codes_around_commonest(code_map, block.values, block.keys, n, codes)
+            else:
+                knot_codes(code_map, block.values, block.keys, n, codes, True)
         for i in range(n):
             codes[i] = codes[i] if block.values[i] == block.values[i] else MISSING
     if column.gaps != NULL:
