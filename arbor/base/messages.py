@@ -5,6 +5,7 @@ An f-string or `str.join` would leave only its text.
 """
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 
@@ -42,7 +43,12 @@ class Message(str):
 
 
 def named(option: str, value: Any = None) -> Message:
-    return Message(Mention(option, value))
+    return _named(option) if value is None else Message(Mention(option, value))
+
+
+@cache  # checks name their options before they know of any fault
+def _named(option: str) -> Message:
+    return Message(Mention(option))
 
 
 def joined(separator: str, texts: Iterable[str]) -> Message:

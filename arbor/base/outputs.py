@@ -32,12 +32,15 @@ def refuse_several(target: Target, what: str, remedy: str = ONE_AT_A_TIME) -> No
 
 def split_values(target: Target, values: Floats) -> list[Floats]:
     """Each output's columns of estimates."""
-    return np.split(values, np.cumsum([len(output.classes) or 1 for output in outputs_of(target)])[:-1], axis=-1)
+    if not target.outputs:
+        return [values]
+    return np.split(values, np.cumsum([len(output.classes) or 1 for output in target.outputs])[:-1], axis=-1)
 
 
 def split_summaries(target: Target, summaries: Floats) -> list[Floats]:
     """Each output's summaries, which are those of an ordinary target."""
-    outputs = outputs_of(target)
+    if not (outputs := target.outputs):
+        return [summaries]
     if not target.classes:
         return np.split(summaries, len(outputs), axis=-1)
     return np.split(summaries, np.cumsum([CLASSES + len(output.classes) for output in outputs])[:-1], axis=-1)
