@@ -17,7 +17,7 @@ from ..model.nodes import Nodes
 from ..model.packing import pack_rules
 from ..model.routes import Branch
 from ..model.rule import Rule
-from ..model.splicing import children_of, descent, pooled, relinked
+from ..model.splicing import children_of, descent, pooled
 from ..model.views import Node
 from ..table.levels import levels_in
 from ..tree import Tree
@@ -115,7 +115,7 @@ def with_rule(
     link = pool.links[position]
     link["first_child"], link["n_children"], link["first_rule"] = len(nodes.ids), len(children), len(nodes.rules)
     link["n_surrogates"], link["n_competitors"] = n_surrogates, len(rules) - 1 - n_surrogates
-    return relinked(pool, descent(pool))
+    return pool.taken(descent(pool))
 
 
 def with_levels_seen(tree: Tree, replay: Replay, position: int) -> Tree:

@@ -12,7 +12,7 @@ from ..base.schema import Floats
 from ..growth.training import Training
 from ..model.choice import Pruning
 from ..model.nodes import Nodes, spans
-from ..model.splicing import pooled, positions_in, relinked
+from ..model.splicing import pooled, positions_in
 from ..tree import Tree
 from .candidates import Candidates
 from .history import Way
@@ -78,7 +78,7 @@ class _NodesPatch:
         return self.order.positions()
 
     def applied(self, base: Nodes) -> Nodes:
-        return base if self.own is None else relinked(pooled(base, self.own), self.sources)
+        return base if self.own is None else pooled(base, self.own).taken(self.sources)
 
 
 class _FiguresPatch:
