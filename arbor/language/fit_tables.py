@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..base.figures import ratio
 from ..base.schema import Floats
 from ..measures import Measure
-from ..model.nodes import CLASSES, MEAN, SSE, WEIGHT, leaves_under
+from ..model.nodes import CLASSES, MEAN, SSE, WEIGHT
 from ..pruning.assessment import recorded
 from ..pruning.scorer import Scorer
 from ..tree import Tree
@@ -60,14 +60,12 @@ def sequence(tree: Tree, training: Observations | None, validation: Observations
     if subtrees.pruning.validation is not None:
         sets["V"] = subtrees.pruning.validation, validation
     columns = {f"_{prefix}ASSESS_": subtrees.scores(summaries) for prefix, (summaries, _) in sets.items()}
-    leaves = [leaves_under(subtrees.splits(place), parents) for place in range(len(subtrees))]
     for prefix, (summaries, rows) in sets.items():
         means = {
             statistic: Scorer(full, measure, summaries[0]).scores(subtrees.path, parents, values, summaries)
             for statistic, measure in _measures(tree).items()
         }
-        residuals = _largest_residuals(full, summaries, rows)
-        largest = [residuals[own].max() for own in leaves]
+        largest = subtrees.path.largest(_largest_residuals(full, summaries, rows))
         columns |= _statistics(tree, prefix, summaries[0, WEIGHT], means, largest, subtrees.leaves)
     return table_of(columns)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.core.types import CLASSES, CUBES, DEVIANCE, DISTRIBUTE, FOURTHS, MEAN, METHODS, ROWS, SSE, WEIGHT  # noqa: F401
+from .._engine.walk.subtrees import below, take_nodes
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,37 +83,17 @@ class Nodes:
 
     def below(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which nodes have a marked ancestor."""
-        ancestor = np.maximum(self.links["parent"], 0)
-        below = marked[ancestor]
-        below[0] = False
-        while ancestor.any():  # each pass doubles the distance looked up
-            below |= below[ancestor]
-            ancestor = ancestor[ancestor]
-        return below
+        return below(self.links, np.ascontiguousarray(marked))
 
     def pruned(self, leaves: NDArray[np.bool_]) -> "Nodes":
         """The subtree in which the marked nodes are leaves, with its arrays compacted."""
-        kept = ~self.below(leaves)
-        new_position = np.cumsum(kept) - 1
-        nodes = self.taken(np.flatnonzero(kept), leaves[kept])
-        nodes.links["parent"][1:] = new_position[nodes.links["parent"][1:]]
-        nodes.links["first_child"] = new_position[nodes.links["first_child"] * nodes.is_split]
-        return nodes
+        (kept,) = (~self.below(leaves)).nonzero()
+        return self.taken(kept, leaves[kept])
 
     def taken(self, positions: NDArray[np.int64], as_leaves: NDArray[np.bool_] | None = None) -> "Nodes":
-        """Copies of some nodes, with just their own rules. Their links to one another are left for the caller."""
-        links = self.links.take(positions)
-        if as_leaves is not None:
-            links["n_children"][as_leaves] = 0
-        is_split = links["n_children"] > 0
-        links["n_surrogates"] *= is_split
-        links["n_competitors"] *= is_split
-        n_rules = is_split + links["n_surrogates"] + links["n_competitors"]
-        rules = self.rules.take(spans(links["first_rule"], n_rules))
-        entries = self.entries.take(spans(rules["first_entry"], rules["n_entries"]))
-        links["first_rule"] = np.cumsum(n_rules) - n_rules
-        rules["first_entry"] = np.cumsum(rules["n_entries"]) - rules["n_entries"]
-        return Nodes(self.ids[positions], links, rules, entries, self.summaries[positions], self.values[positions])
+        """Copies of some nodes, with just their own rules. They are linked aright if they are a tree, breadth first."""
+        arrays = take_nodes(self.links, self.rules, self.entries, positions, as_leaves)
+        return Nodes(self.ids[positions], *arrays, self.summaries.take(positions, 0), self.values.take(positions, 0))
 
 
 def reweighted(probabilities: NDArray[np.float64], multipliers: Any) -> NDArray[np.float64]:

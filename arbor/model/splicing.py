@@ -35,15 +35,6 @@ def descent(nodes: Nodes, position: int = 0) -> Positions:
     return np.concatenate(generations)
 
 
-def relinked(pool: Nodes, order: Positions) -> Nodes:
-    """The tree of the nodes at some positions. In breadth-first order, the numbers of children settle every link."""
-    nodes = pool.taken(order)
-    n_children = nodes.links["n_children"]
-    nodes.links["parent"] = np.append(-1, np.repeat(np.arange(len(order)), n_children))
-    nodes.links["first_child"] = (1 + np.cumsum(n_children) - n_children) * (n_children > 0)
-    return nodes
-
-
 def twins(old: Nodes, new: Nodes) -> tuple[Positions, Positions]:
     """The positions in two trees of the nodes that the same branches lead to."""
     pairs = [(np.array([0]), np.array([0]))]
@@ -60,7 +51,7 @@ def graft(old: Nodes, new: Nodes, first_id: int) -> Nodes:
     grew = old.is_leaf[own]
     pool.links[own[grew]] = pool.links[len(old.ids) + other[grew]]
     order = descent(pool)
-    nodes, is_new = relinked(pool, order), order >= len(old.ids)
+    nodes, is_new = pool.taken(order), order >= len(old.ids)
     nodes.ids[is_new] = first_id + np.arange(np.count_nonzero(is_new))
     return nodes
 

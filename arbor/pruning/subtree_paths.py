@@ -74,6 +74,18 @@ class CostComplexity:
         )
         return steps[:0:-1].cumsum()[::-1]
 
+    def largest(self, figures: Floats) -> Floats:
+        """For each subtree, the largest figure among its leaves."""
+        # A node is a leaf over a run of places, which two runs of a power of two cover. Those are then halved in turn.
+        starts, stops = np.append(0, self.first_split[self.links["parent"][1:]]), self.first_split
+        powers, result = np.frexp(stops - starts)[1] - 1, np.full(len(self.alphas), -np.inf)
+        for k in range(powers.max(), -1, -1):
+            result[1 << k :] = np.maximum(result[1 << k :], result[: -(1 << k)])
+            own = powers == k
+            with np.errstate(invalid="ignore"):
+                np.maximum.at(result, np.append(starts[own], stops[own] - (1 << k)), np.tile(figures[own], 2))
+        return result
+
     def splits(self, place: int) -> NDArray[np.bool_]:
         return self.first_split <= place
 
@@ -94,3 +106,7 @@ class BestOfSize:
         second = np.zeros(tree.n_nodes) if tree.pruning and tree.pruning.ties == "first_branch" else risks(tree)
         knapsack = Knapsack(tree.nodes.links, losses, second, min(max_leaves or tree.n_nodes, tree.n_nodes))
         self.leaves, self.totals, self.splits = knapsack.leaves, knapsack.totals, knapsack.splits
+
+    def largest(self, figures: Floats) -> Floats:
+        """For each subtree, the largest figure among its leaves."""
+        return self.totals(figures, True)
