@@ -71,8 +71,10 @@ class _TreeEstimator(BaseEstimator, _Parameters):
     def _selection(self) -> SelectionOptions:
         return SelectionOptions(**values_of(self, SelectionOptions))
 
-    def _training(self, X: Any, y: Any, sample_weight: Any, exposure: Any) -> Training:
-        table = training_table(X, categorical_features=self.categorical_features, special_codes=self.special_codes)
+    def _training(self, X: Any, y: Any, sample_weight: Any, exposure: Any, workers: Workers) -> Training:
+        table = training_table(
+            X, categorical_features=self.categorical_features, special_codes=self.special_codes, workers=workers
+        )
         target, encoded = self._encode(y)
         refuse_target_as_input(X, table, target, encoded)
         if len(encoded) > 20 and encoded.size < 2 * len(target.classes) and not isinstance(target.classes[0], str):
@@ -90,10 +92,11 @@ class _TreeEstimator(BaseEstimator, _Parameters):
             self.tree_ = self._fit_on_cluster((X, y, sample_weight, exposure), validation, options, groups)
             X = without_rows(X)
         else:
-            training = self._training(X, y, sample_weight, exposure)
-            held = validation_data(training, *validation) if validation else None
-            with Workers(resolve_threads(self.n_jobs)) as workers, _progress_bar(self.verbose) as progress:
-                self.tree_ = fit_tree(training, options, workers, validation=held, groups=groups, progress=progress)
+            with Workers(resolve_threads(self.n_jobs)) as workers:
+                training = self._training(X, y, sample_weight, exposure, workers)
+                held = validation_data(training, *validation) if validation else None
+                with _progress_bar(self.verbose) as progress:
+                    self.tree_ = fit_tree(training, options, workers, validation=held, groups=groups, progress=progress)
         self.tree_.n_jobs = self.n_jobs
         self.n_features_in_ = len(self.tree_.inputs)
         if (names := column_names(X)) is not None:
@@ -149,7 +152,7 @@ class _TreeEstimator(BaseEstimator, _Parameters):
         """Grow the whole tree, and give the rising `ccp_alphas` with their subtrees' `impurities` and `n_leaves`."""
         with Workers(resolve_threads(self.n_jobs)) as workers:
             options = replace(self._selection(), subtree="best", ccp_alpha=0, cp=None)
-            tree = fit_tree(self._training(X, y, sample_weight, exposure), options, workers).full
+            tree = fit_tree(self._training(X, y, sample_weight, exposure, workers), options, workers).full
         path = CostComplexity(tree)
         return Bunch(
             ccp_alphas=path.alphas[::-1], impurities=path.totals(risks(tree))[::-1], n_leaves=path.leaves[::-1]

@@ -11,7 +11,7 @@ from ..base.criteria import CRITERIA
 from ..base.notes import KEEP_EVERY_SPLIT
 from ..base.parallel import Workers
 from ..base.schema import Floats, Target
-from ..measures import Measure, resolve_measure, selection_measure
+from ..measures import Measure, selection_measure
 from ..model.choice import Pruning
 from ..model.nodes import CLASSES, ROWS, SSE, WEIGHT
 from ..pruning.held_out import HeldOut, held_out
@@ -59,7 +59,6 @@ def fit_tree(
     progress: Progress | None = None,
 ) -> Tree:
     """Grow a tree on a table in memory, and select its subtree."""
-    resolve_measure(options.measure, training.target, training.options.criterion, training.weighting.decisions)
     rows = LocalRows(training, workers, options.cv, groups, validation)
     tree = grow_and_select(rows, options, progress)
     return tree.replace(record=record_of(training, options))
@@ -78,12 +77,13 @@ def grow_and_select(rows: Rows, options: SelectionOptions, progress: Progress | 
     # A fit of a given size tunes as one of the best size does, so that it equals that fit's subtree of this size.
     tunes = (has_safeguards(recipe.options) or options.optimize) and options.subtree != "largest"
     measure = _measure(options.measure, recipe)
-    pruning = Pruning("best_of_size" if by_size and not tunes else options.sequence, measure, options.selection)
+    method = "best_of_size" if by_size and not tunes else options.sequence
     if not isinstance(options.shrinkage, str):
         strengths: tuple[float, ...] = (float(options.shrinkage),)
     else:
-        shrinks = tunes and pruning.method == "cost_complexity" and not CRITERIA[recipe.options.criterion].pinball
+        shrinks = tunes and method == "cost_complexity" and not CRITERIA[recipe.options.criterion].pinball
         strengths = STRENGTHS if shrinks else (0.0,)
+    pruning = Pruning(method, measure, options.selection, shrinkage=strengths[0])
     cache = TreeCache(rows, pruning, strengths, progress or (lambda done, total: None))
     if options.optimize:
         recipe = replace(recipe, aim=aim_of(recipe, options, measure, cache.report_part))
@@ -94,7 +94,7 @@ def grow_and_select(rows: Rows, options: SelectionOptions, progress: Progress | 
     elif folds := rows.make_folds() if chooses or tunes else []:
         tree, pruning = _by_folds(cache, recipe, folds, tunes, isinstance(options.cv, str))
     else:
-        tree, pruning = cache.trees(recipe, [None])[0], replace(pruning, shrinkage=strengths[0])
+        (tree,) = cache.trees(recipe, [None])
     pruning = replace(pruning, reached_limit=reaches_a_limit(tree, recipe.options))
     tree = subtree_for(shrunk(tree, pruning.shrinkage).replace(pruning=pruning), options)
     return tree.replace(note=f"{tree.note}. {_COUNTS_NOTE}") if tree.note and _seems_aggregated(tree) else tree

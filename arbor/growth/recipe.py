@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,12 +12,13 @@ from .._engine.core.types import LEAST_VARIANCE
 from .._engine.search.growing_tree import Grown
 from ..base.criteria import CRITERIA, impurity_for
 from ..base.notes import GAINS_MIN_WORTH, LOWER_SIZES, NO_DEPTH
-from ..base.schema import Input, Numbers, Target
+from ..base.schema import Input, Target
 from ..measures import Measure
 from ..model.nodes import CLASSES, ROWS, SSE, WEIGHT, Nodes, reweighted
 from ..tree import Tree
 from .allowed_cuts import AllowedCuts, allowed_cuts
 from .class_weights import Weighting
+from .completeness import marked
 from .options import Options
 from .outputs import from_kernels
 from .settings import DIRECTION, Settings, has_safeguards, make_settings, parameters_of
@@ -102,7 +103,7 @@ class Recipe:
                 values = np.column_stack([1 - second, second]) / searched
             values = reweighted(values, 1 if weighting.probabilities is None else weighting.probabilities)
         return Tree(
-            list(map(_marked, self.inputs, complete.tolist())),
+            marked(self.inputs, complete),
             target,
             Nodes(np.arange(len(links)), links, rules, entries, summaries, values),
             CRITERIA[options.criterion].recorded_as or options.criterion,
@@ -115,17 +116,6 @@ class Recipe:
             class_weights=None if weighting.probabilities is None else weighting.probabilities.tolist(),
             note=note,
         )
-
-
-def _marked(described: Input, complete: bool) -> Input:
-    if described.value_type == "float" and described.kind == "interval" and not (described.special or described.label):
-        return _float_input(described.name, complete, described.numbers)
-    return replace(described, complete=complete)
-
-
-@lru_cache(maxsize=4096)  # making these anew is a tenth of a small table's fit
-def _float_input(name: str, complete: bool, numbers: Numbers | None) -> Input:
-    return Input(name, complete=complete, numbers=numbers)
 
 
 def _why_only_a_root(root: NDArray[np.float64], target: Target, settings: Settings) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -240,7 +241,7 @@ class Model:
     @property
     def depth(self) -> int:
         """The depth of the deepest leaf. The root has depth 0."""
-        return int(self.nodes.links["depth"].max())
+        return int(self.nodes.links["depth"][-1])
 
     def position_of(self, id: int) -> int:
         """Where the node with this id is in the arrays of `nodes`."""
@@ -292,7 +293,7 @@ class Model:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some arguments of the constructor."""
-        return type(self)(**{name: getattr(self, name) for name in _ARGUMENTS} | changes)
+        return type(self)(**dict(zip(_ARGUMENTS, _arguments_of(self), strict=True), **changes))
 
     def derived(self, make: Callable[[Self], Derived]) -> Derived:
         """`make(self)`, worked out once for each function and then kept, as `sequence` and `training` are."""
@@ -344,6 +345,7 @@ _ARGUMENTS = (
     "full_nodes", "pruning", "source", "safeguards", "leaf_size", "priors_in_search", "power", "quantile", "record",
     "actions",
 )  # fmt: skip
+_arguments_of = attrgetter(*_ARGUMENTS)
 
 
 def _label_array(labels: tuple[Label, ...]) -> NDArray[Any]:

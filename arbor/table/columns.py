@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..base import times
 from ..base.messages import named
+from ..base.parallel import Workers
 from ..base.quoting import quoted
 from ..base.schema import (
     MAX_ROWS,
@@ -37,6 +38,8 @@ from .values import Values, all_missing, decode, factorize, read_objects
 
 # Among fewer rows, it may be chance that no level is known.
 _TELLING_ROWS = 20
+# A shorter column is read in less time than threads take to hand over the GIL.
+_SHARED_ROWS = 50_000
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _FAMILIES = {
     "float": "numbers", "integer": "numbers", "boolean": "numbers", "text": "text",
@@ -44,18 +47,20 @@ _FAMILIES = {
 }  # fmt: skip
 
 
-def training_table(X: Any, *, categorical_features: Any = None, special_codes: Any = None) -> Table:
-    """Describe each column of X as an input, and view its values."""
+def training_table(
+    X: Any, *, categorical_features: Any = None, special_codes: Any = None, workers: Workers | None = None
+) -> Table:
+    """Describe each column of X as an input, and view its values. `workers` share the columns of a long table."""
     if categorical_features is None and special_codes is None and _is_float_matrix(X):
         inputs = _float_inputs(X.shape[1])
         return Table(inputs, MatrixColumns(X, np.arange(len(inputs)), inputs), len(X))
-    table, counts = read_inputs(X, categorical_features)
+    table, counts = read_inputs(X, categorical_features, workers)
     for described, n_numbers in zip(table.inputs, counts, strict=True):
         refuse_numbers_as_text(described, n_numbers)
-    return replace(table, inputs=with_special_codes(table.inputs, special_codes))
+    return table if special_codes is None else replace(table, inputs=with_special_codes(table.inputs, special_codes))
 
 
-def read_inputs(X: Any, categorical_features: Any) -> tuple[Table, tuple[int, ...]]:
+def read_inputs(X: Any, categorical_features: Any, workers: Workers | None = None) -> tuple[Table, tuple[int, ...]]:
     """X, which may be part of a table, and how many cells of each column hold a number as undeclared text."""
     frame = open_frame(X)
     n_rows, n_columns = frame.shape
@@ -73,8 +78,12 @@ def read_inputs(X: Any, categorical_features: Any) -> tuple[Table, tuple[int, ..
             0,
         ) * n_columns
 
+    series = sparse.values if sparse else list(map(frame.column, range(n_columns)))
+
     def read(j: int) -> tuple[Input, Column, int]:
-        values = read_series(sparse.values[j] if sparse else frame.column(j), names[j])
+        if _holds_floats(series[j]) and j not in nominal and not frame.metadata(j):
+            return _float_input(names[j]), Column(series[j]), 0
+        values = read_series(series[j], names[j])
         undeclared = values.value_type == "text" and not values.categorical and j not in nominal
         n_numbers = count_numbers(values.labels or (), values.positions()) if undeclared else 0
         described, column = _describe(names[j], values, j in nominal)
@@ -82,7 +91,8 @@ def read_inputs(X: Any, categorical_features: Any) -> tuple[Table, tuple[int, ..
             described = replace(described, trimmed=frame.is_trimmed(j), label=frame.label(j))
         return described, column, n_numbers
 
-    inputs, columns, counts = zip(*map(read, range(n_columns)), strict=True)
+    map_columns: Any = workers.map if workers and n_rows >= _SHARED_ROWS and not sparse else map
+    inputs, columns, counts = zip(*map_columns(read, range(n_columns)), strict=True)
     return Table(inputs, columns, n_rows, sparse.listed if sparse else None), counts
 
 
@@ -205,6 +215,9 @@ def _default_name(position: int) -> str:
 def has_default_names(inputs: Sequence[Input]) -> bool:
     """Whether the inputs are named as an array's columns are, and so may be matched by position."""
     return all(described.name == _default_name(j) for j, described in enumerate(inputs))
+
+
+_float_input = lru_cache(maxsize=4096)(Input)
 
 
 @lru_cache(maxsize=16)

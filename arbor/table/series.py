@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._engine.rows.label_codes import first_rows
 from ..base import times
+from ..base.schema import MISSING_LEVEL
 from .values import Values, all_missing, coded, gaps_or_none, lookup_of, read_numpy, read_objects, unsupported
 
 Result = TypeVar("Result")
@@ -29,16 +32,21 @@ class _Same:
         return self.item is other.item
 
 
-def cached_by_identity(function: Callable[..., Result]) -> Callable[..., Result]:
+def cached_by_identity(function: Callable[..., Result], size: int = 512) -> Callable[..., Result]:
     """Remember results for recent immutable arguments that are too long to hash at every call."""
-    cached = lru_cache(maxsize=512)(lambda *keys: function(*[key.item for key in keys]))
+    cached = lru_cache(maxsize=size)(lambda *keys: function(*[key.item for key in keys]))
     return lambda *arguments: cached(*map(_Same, arguments))
 
 
 def is_a(item: Any, library: str, *class_names: str) -> bool:
     """`isinstance` for a library that is only imported if the caller has done so."""
     module = sys.modules.get(library)
-    return module is not None and isinstance(item, tuple(getattr(module, name) for name in class_names))
+    return module is not None and isinstance(item, _classes(module, class_names))
+
+
+@cache
+def _classes(module: Any, names: tuple[str, ...]) -> tuple[type, ...]:
+    return tuple(getattr(module, name) for name in names)
 
 
 def read_series(column: Any, name: str, *, keep_order: bool = True) -> Values:
@@ -113,7 +121,7 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
 
     dtype = series.dtype
     if dtype.is_float():
-        if series.null_count() and len(series) > _LONG:  # to_numpy would copy it
+        if series.null_count() and len(series) > _LONG and series.n_chunks() == 1:  # to_numpy would copy it
             return _read_arrow(series.to_arrow(), name, keep_order)
         return read_numpy(series.to_numpy(), name)
     if dtype.is_nested() or dtype == pl.Binary:
@@ -122,21 +130,14 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
         return read_objects(series.to_list(), name)
     if dtype.is_decimal():
         return _read_arrow(series.to_arrow(), name, keep_order)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _polars_levels(series, keep_order and dtype == pl.Enum)
     gaps = series.is_null().to_numpy() if series.null_count() else None
-    ordered = keep_order and dtype == pl.Enum
-    if dtype == pl.String:
-        series = series.cast(pl.Enum(series.unique().drop_nulls()))
     physical = series.to_physical()
     physical = physical if gaps is None else physical.fill_null(False if dtype == pl.Boolean else 0)
     if str(dtype) in ("Int128", "UInt128"):
         return read_objects(physical.to_list(), name)._replace(gaps=gaps)
     data = physical.to_numpy()
-    if ordered or dtype == pl.String:
-        return Values("text", data, gaps, series.dtype.categories.to_list(), ordered=ordered, categorical=ordered)
-    if dtype in (pl.Categorical, pl.Enum):  # the codes of a Categorical are shared with other columns
-        seen = series.unique(maintain_order=True).drop_nulls()  # hashing is faster than the default's sort
-        lookup = lookup_of(seen.to_physical().to_numpy())
-        return Values("text", _smallest(data, len(lookup)), gaps, seen.to_list(), lookup, categorical=True)
     if dtype == pl.Date:
         return Values("date", data, gaps, unit="D")
     if dtype == pl.Datetime:
@@ -146,6 +147,30 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
     if dtype == pl.Duration:
         return Values("duration", data, gaps, unit=dtype.time_unit)
     return read_numpy(data, name)._replace(gaps=gaps)
+
+
+def _polars_levels(series: Any, ordered: bool) -> Values:
+    import polars as pl
+
+    is_text = series.dtype == pl.String
+    series = series.cast(pl.Enum(series.unique().drop_nulls())) if is_text else series
+    physical = series.to_physical()
+    n_codes = (physical.max() or 0) + 1
+    smallest = getattr(pl, f"Int{8 * np.min_scalar_type(-n_codes).itemsize}")
+    codes = physical.cast(smallest, wrap_numerical=True).fill_null(MISSING_LEVEL).to_numpy()
+    if ordered or is_text:
+        return Values("text", codes, labels=series.dtype.categories.to_list(), ordered=ordered, categorical=ordered)
+    first = first_rows(codes, n_codes, physical.min() or 0)  # the codes of a Categorical are shared with other columns
+    (seen,) = (first >= 0).nonzero()
+    return Values("text", codes, None, series.gather(first[seen]).to_list(), lookup_of(seen), categorical=True)
+
+
+def _arrow_gaps(array: Any) -> NDArray[np.bool_] | None:
+    if not array.null_count:
+        return None
+    first, skipped = divmod(array.offset, 8)
+    validity = np.frombuffer(array.buffers()[0], np.uint8, (skipped + len(array) + 7) // 8, first)
+    return np.unpackbits(~validity, bitorder="little")[skipped : skipped + len(array)].view(bool)
 
 
 def _read_arrow(array: Any, name: str, keep_order: bool) -> Values:
@@ -158,6 +183,8 @@ def _read_arrow(array: Any, name: str, keep_order: bool) -> Values:
     if is_text:
         array = (array.cast(pa.large_string()) if dtype == pa.string_view() else array).dictionary_encode()
     if isinstance(array, pa.ChunkedArray):
+        if array.num_chunks > 1 and dtype in (pa.float32(), pa.float64()):  # the copy can hold its gaps as NaN
+            return read_numpy(array.to_numpy(), name)
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if is_text or types.is_dictionary(dtype):
         ordered, dictionary = keep_order and array.type.ordered, array.dictionary
@@ -175,11 +202,11 @@ def _read_arrow(array: Any, name: str, keep_order: bool) -> Values:
         return _read_arrow(array.cast(pa.string()).cast(pa.float64()), name, keep_order)  # rounds correctly
     if types.is_date64(dtype):
         return _read_arrow(array.cast(pa.date32(), safe=False), name, keep_order)
-    gaps = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
-    if types.is_boolean(dtype):
-        return read_numpy(array.fill_null(False).to_numpy(zero_copy_only=False), name)._replace(gaps=gaps)
     if not types.is_primitive(dtype) or types.is_interval(dtype):
         raise unsupported(name, f"values of type {dtype}")
+    gaps = _arrow_gaps(array)
+    if types.is_boolean(dtype):
+        return read_numpy(array.fill_null(False).to_numpy(zero_copy_only=False), name)._replace(gaps=gaps)
     letter = "f" if types.is_floating(dtype) else "u" if types.is_unsigned_integer(dtype) else "i"
     size = dtype.byte_width
     stored = read_numpy(np.frombuffer(array.buffers()[1], f"{letter}{size}", len(array), array.offset * size), name)

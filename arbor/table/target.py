@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .._engine.rows.label_codes import first_rows, narrowed, recoded
 from ..base.criteria import criterion_named, names_where
 from ..base.messages import named
 from ..base.outputs import joined, refuse_several
@@ -46,7 +47,8 @@ def encode_target(y: Any, kind: AskedKind | None = None, *, order: Any = None) -
 
 
 def _encode(name: str, values: Values, kind: AskedKind | None, order: Any) -> tuple[Target, NDArray[Any]]:
-    if kind != "interval" and values.labels is None and values.unit is None:
+    are_codes = kind is not None and values.span is not None and 0 <= values.span[0] <= values.span[1] < DIRECT_CODES
+    if kind != "interval" and values.labels is None and values.unit is None and not are_codes:
         values = _two_valued(values) or values
     if kind is None or kind == "classes":
         ordinal = values.ordered or order is not None
@@ -67,6 +69,8 @@ def _encode(name: str, values: Values, kind: AskedKind | None, order: Any) -> tu
     elif order is not None:
         classes = _reorder(classes, order, name)
     target = Target(name, kind, tuple(classes))
+    if classes == list(labels):
+        return target, np.ascontiguousarray(positions, np.int32)
     return target, _recode(positions, match_labels(labels, target.classes))
 
 
@@ -208,6 +212,8 @@ def rates_and_weights(
 def _read_copy(column: Any, name: str) -> Values:
     """Kernels trust what is checked here, so it must be a copy that no other thread can change."""
     values = read_series(column, name)
+    if values.gaps is None and values.unit is None and (found := narrowed(values.data)):
+        return values._replace(data=found[0], span=found[1:])
     return values._replace(data=values.data.copy())
 
 
@@ -254,6 +260,8 @@ def _refuse_gaps(values: Values, what: str, remedy: str) -> None:
     floats = values.data.dtype.kind == "f"
     if floats and values.gaps is None and np.isfinite(values.data).all():
         return
+    if values.span and (values.labels is None or (values.span[0] >= 0 and values.lookup is None)):
+        return
     if n_missing := np.count_nonzero(values.missing()):
         raise ValueError(what + f" is missing (NaN or None) in {n_missing:,} of {len(values.data):,} rows: {remedy}")
     if values.value_type == "float" and (n_infinite := np.count_nonzero(np.isinf(decode(values).data))):
@@ -296,8 +304,7 @@ def _numbers_as_classes(values: Values, name: str, kind: Kind) -> Values:
 
 
 def _observed(positions: NDArray[Any], n_labels: int) -> list[int]:
-    counts = np.bincount(positions[:_HEAD], minlength=n_labels)
-    return np.flatnonzero(counts if counts.all() else np.bincount(positions)).tolist()
+    return [position for position, row in enumerate(first_rows(positions, n_labels).tolist()) if row >= 0]
 
 
 def _check_class_count(n_classes: int, name: str) -> None:
@@ -329,4 +336,4 @@ def _reorder(ascending: list[Label], order: Any, name: str) -> list[Label]:
 def _recode(positions: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
     if codes.tolist() == list(range(len(codes))):
         return np.ascontiguousarray(positions, np.int32)
-    return codes[positions]
+    return recoded(positions, codes)

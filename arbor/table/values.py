@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._engine.rows.label_codes import first_rows, recoded
 from ..base import times
 from ..base.quoting import quoted
 from ..base.schema import EXACT_WHOLE, MISSING_LEVEL, Label, Origin, ValueType
@@ -32,6 +33,8 @@ class Values(NamedTuple):
     origin: Origin | None = None
     #: Whether the column's own type says that its values are categories.
     categorical: bool = False
+    #: The lowest and the highest of integers without gaps, if they are known.
+    span: tuple[int, int] | None = None
 
     def missing(self) -> NDArray[Any]:
         if self.labels is not None:
@@ -52,7 +55,7 @@ class Values(NamedTuple):
 
 def take_or_missing(table: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
     """`table[positions]`, where position -1 gives MISSING_LEVEL."""
-    return np.append(table, np.int32(MISSING_LEVEL))[positions]
+    return recoded(positions, np.ascontiguousarray(table, np.int32))
 
 
 def gaps_or_none(mask: NDArray[Any]) -> NDArray[Any] | None:
@@ -195,14 +198,16 @@ def factorize(values: Values) -> Values:
     """The same column with labels. Those of numbers and times are the distinct values, in ascending order."""
     if values.labels is not None:
         return values
-    missing = gaps_or_none(values.missing())
     data = values.data
+    missing = None if data.dtype.kind != "f" and values.gaps is None else gaps_or_none(values.missing())
     present = data if missing is None else data[~missing]
-    if data.dtype.kind != "f" and len(present) and present.min() >= 0 and present.max() < DIRECT_CODES:
-        seen = np.zeros(int(present.max()) + 1, bool)
-        seen[present] = True
-        distinct = np.flatnonzero(seen)
-        codes, lookup = data.view(np.int64) if data.dtype == np.uint64 else data, lookup_of(distinct)
+    low, high = (
+        (-1, -1) if data.dtype.kind == "f" or not len(present) else values.span or (present.min(), present.max())
+    )
+    if low >= 0 and high < DIRECT_CODES:
+        codes = _signed(data)
+        (distinct,) = (first_rows(_signed(present), int(high) + 1, int(low)) >= 0).nonzero()
+        lookup = None if len(distinct) > high and missing is None else lookup_of(distinct)
     else:
         distinct = np.unique(present) + data.dtype.type(0)  # adding 0 turns -0.0 into 0.0
         codes, lookup = np.searchsorted(distinct, data).astype(np.int32), None
@@ -211,6 +216,10 @@ def factorize(values: Values) -> Values:
     origin: Any = values.origin or ("zoned_datetime" if values.time_zone else values.value_type)
     labels = times.as_labels(distinct, values.value_type, values.unit)
     return Values("text", codes, missing, labels, lookup, origin=origin)
+
+
+def _signed(codes: NDArray[Any]) -> NDArray[Any]:
+    return codes.view(np.int64) if codes.dtype == np.uint64 else codes
 
 
 def lookup_of(codes: NDArray[Any]) -> NDArray[Any]:
@@ -239,7 +248,6 @@ def coded(codes: NDArray[Any], gaps: NDArray[Any] | None, categories: Values, or
         declared = list(dict.fromkeys(lookup[lookup >= 0].tolist()))
         labels = [labels[position] for position in declared]
         lookup = take_or_missing(lookup_of(np.array(declared, np.intp)), lookup)
-    codes = codes.view(np.int64) if codes.dtype == np.uint64 else codes
     return Values(
-        categories.value_type, codes, gaps, labels, lookup, ordered, origin=categories.origin, categorical=True
+        categories.value_type, _signed(codes), gaps, labels, lookup, ordered, origin=categories.origin, categorical=True
     )

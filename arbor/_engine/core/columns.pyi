@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ class _Table(Protocol):
     @property
     def inputs(self) -> tuple[Any, ...]: ...
     @property
-    def columns(self) -> tuple[Any, ...]: ...
+    def columns(self) -> Sequence[Any]: ...
 
 class Columns:
     n_inputs: int
