@@ -18,6 +18,7 @@ from .model.model import Model
 from .model.printing import DESCRIBED_LEAVES, heading, headline, outline
 from .model.record import with_step
 from .model.views import LeafRule, Node, leaf_rules
+from .modelfile.pickled import State, from_state, to_state
 from .modelfile.read import from_json, read
 from .modelfile.write import to_json, write
 from .pruning.assessment import Assessment, assess, on_training, on_validation, reweights
@@ -264,15 +265,11 @@ class Tree(Model):
     def __repr__(self) -> str:
         return f"<{headline(self)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_json, self.__getstate__()
+    def __getstate__(self) -> tuple[State, int | None]:
+        return to_state(self), self.n_jobs
 
-    def __getstate__(self) -> tuple[bytes, int | None]:
-        """skops saves this, since it will not call the function that `__reduce__` names."""
-        return to_json(self), self.n_jobs
-
-    def __setstate__(self, state: tuple[bytes, int | None]) -> None:
-        vars(self).update(vars(_from_json(*state)))
+    def __setstate__(self, state: tuple[State, int | None]) -> None:
+        Model.__init__(self, **from_state(state[0]), n_jobs=state[1])
 
     def __eq__(self, other: object) -> bool:
         """Trees are equal if they would be saved as the same bytes, apart from the record of how they were made."""
@@ -280,7 +277,8 @@ class Tree(Model):
             return NotImplemented
         if self is other or self.n_nodes != other.n_nodes:
             return self is other
-        return to_json(self.replace(record=None)) == to_json(other.replace(record=None))
+        first, second = self.replace(record=None), other.replace(record=None)
+        return to_state(first) == to_state(second) or to_json(first) == to_json(second)
 
 
 def load(path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Tree:
@@ -289,5 +287,5 @@ def load(path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Tree:
 
 
 def _from_json(content: bytes, n_jobs: int | None) -> Tree:
-    """Pickles name this function, so it must keep its name and place."""
+    """Pickles of 0.1.0 name this function, so it must keep its name and place."""
     return Tree(**from_json(content, "the pickled tree"), n_jobs=n_jobs)

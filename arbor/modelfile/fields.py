@@ -4,11 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..base.quoting import quoted
 from ..base.schema import EXACT_WHOLE, Label
 
 #: The types that a number can have in JSON. One that is not finite is an object such as {"float": "inf"}.
 NUMBER = (float, int, dict)
+#: A pickle has an array where a file has a long list.
+ARRAY = (list, np.ndarray)
 
 _NOT_FINITE = [{"float": name} for name in ("inf", "-inf", "nan")]
 _REQUIRED: Any = object()
@@ -64,6 +69,14 @@ class Fields:
 
     def number(self, key: str) -> float:
         return to_number(self.take(key, NUMBER))
+
+    def numbers(self, key: str) -> NDArray[np.float64]:
+        items = self.take(key, ARRAY)
+        return np.array(list(map(to_number, items))) if type(items) is list else items
+
+    def whole_numbers(self, key: str) -> NDArray[np.int64]:
+        items = self.take(key, ARRAY)
+        return np.array([self._checked(key, item, int) for item in items], np.int64) if type(items) is list else items
 
     def choice(self, key: str, choices: Sequence[str], *default: str) -> Any:
         if (value := self.take(key, str, *default)) not in choices:

@@ -10,7 +10,7 @@ from ..base.schema import Floats, Target
 from ..measures import MEASURES, Measure, resolve_measure
 from ..model.choice import SELECTIONS, SEQUENCES, TIES, CrossValidation, Pruning
 from ..model.nodes import CLASSES, FOURTHS
-from .fields import NUMBER, Fields, from_label, from_number, to_label, to_number
+from .fields import ARRAY, NUMBER, Fields, from_label, from_number, to_label, to_number
 
 
 def from_pruning(pruning: Pruning) -> dict[str, Any]:
@@ -30,13 +30,13 @@ def from_pruning(pruning: Pruning) -> dict[str, Any]:
     if (folds := pruning.cross_validation) is not None:
         fields["cross_validation"] = {
             "n_folds": folds.n_folds,
-            "leaves": folds.leaves.tolist(),
-            "scores": list(map(from_number, folds.scores.tolist())),
-            "standard_errors": list(map(from_number, folds.standard_errors.tolist())),
+            "leaves": folds.leaves,
+            "scores": folds.scores,
+            "standard_errors": folds.standard_errors,
         }
     if pruning.validation is not None:
         fields["prune_on_validation"] = bool(pruning.prune_on_validation)
-        fields["validation"] = [list(map(from_number, summary)) for summary in pruning.validation.tolist()]
+        fields["validation"] = pruning.validation
     return {key: value for key, value in fields.items() if value is not None}
 
 
@@ -51,7 +51,7 @@ def to_pruning(fields: Fields, arguments: dict[str, Any]) -> Pruning:
         fields.take("priors", bool, None),
     )
     resolve_measure(measure, target, arguments["criterion"], arguments["decisions"])
-    folds, validation = fields.take("cross_validation", dict, None), fields.take("validation", list, None)
+    folds, validation = fields.take("cross_validation", dict, None), fields.take("validation", ARRAY, None)
     pruning = Pruning(
         fields.choice("sequence", SEQUENCES),
         measure,
@@ -70,11 +70,13 @@ def to_pruning(fields: Fields, arguments: dict[str, Any]) -> Pruning:
     return pruning
 
 
-def _to_summaries(items: list[Any], n_nodes: int, target: Target) -> Floats:
+def _to_summaries(items: Any, n_nodes: int, target: Target) -> Floats:
     width = sum(CLASSES + len(own.classes) if own.classes else FOURTHS + 1 for own in outputs_of(target))
-    if len(items) != n_nodes or any(type(item) is not list or len(item) != width for item in items):
+    if type(items) is list and all(type(item) is list and len(item) == width for item in items):
+        items = np.array([list(map(to_number, item)) for item in items])
+    if type(items) is list or items.shape != (n_nodes, width):
         raise ValueError(f"'validation' must have {width} numbers for each node")
-    summaries = np.array([list(map(to_number, item)) for item in items])
+    summaries: Floats = items
     sizes = summaries if target.classes else np.array(split_summaries(target, summaries))[..., :CLASSES]
     if not (np.isfinite(sizes) & (sizes >= 0)).all():
         raise ValueError("the rows, weight and counts in 'validation' must be finite, and 0 or more")
@@ -82,9 +84,9 @@ def _to_summaries(items: list[Any], n_nodes: int, target: Target) -> Floats:
 
 
 def _to_cross_validation(fields: Fields) -> CrossValidation:
-    n_folds, leaves = fields.take("n_folds", int), np.array(fields.items("leaves", int), np.int64)
-    scores, errors = (np.array(list(map(to_number, fields.take(key, list)))) for key in ("scores", "standard_errors"))
+    n_folds, leaves = fields.take("n_folds", int), fields.whole_numbers("leaves")
+    scores, errors = fields.numbers("scores"), fields.numbers("standard_errors")
     fields.finish()
-    if not 0 < len(leaves) == len(scores) == len(errors) or (np.diff(leaves) <= 0).any():
+    if not 0 < len(leaves) == len(scores) == len(errors) or (leaves[1:] <= leaves[:-1]).any():
         raise ValueError("the cross-validation needs rising numbers of leaves, each with a score and a standard error")
     return CrossValidation(n_folds, leaves, scores, errors)

@@ -1,16 +1,16 @@
 """Reading the saved form of a tree, trusting nothing in it."""
 
-import gc
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._engine.walk.soundness import check_figures, check_tree, outline
 from ..base.checks import PARAMETERS, check_option
+from ..base.collector import collector_paused
 from ..base.criteria import CRITERIA, impurity_for
 from ..base.outputs import joined, outputs_of, split_summaries, split_values
 from ..base.quoting import quoted
@@ -18,7 +18,6 @@ from ..base.schema import (
     MAX_CLASSES,
     MAX_ROWS,
     MAX_SPECIAL_CODES,
-    Floats,
     Input,
     Kind,
     Numbers,
@@ -34,6 +33,7 @@ from ..model.decisions import Decisions
 from ..model.nodes import CLASSES, Nodes
 from ..model.packing import NodeRecord, pack_nodes
 from ..model.rule import Rule
+from ..model.splicing import positions_in
 from ..table.target import with_event
 from .fields import NUMBER, Fields, to_label, to_number
 from .pruning import to_pruning
@@ -54,19 +54,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return from_json(content, source)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large tree is millions of objects without a cycle, and searching them for one doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def from_json(content: bytes, source: str) -> dict[str, Any]:
     try:
         document = json.loads(content, parse_constant=_refuse_constant)
@@ -83,7 +71,7 @@ def from_json(content: bytes, source: str) -> dict[str, Any]:
             raise ValueError("it has no valid format version")
         if version == 1:  # its fields are a subset of today's, and "auto" alone had safeguards
             document["safeguards"] = document.get("criterion") == "auto"
-        return _to_arguments(Fields(document, "the model"))
+        return _from_file(Fields(document, "the model"))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{source} is damaged: {error}") from None
 
@@ -92,23 +80,48 @@ def _refuse_constant(token: str) -> None:
     raise ValueError(f"it holds the token {token}")
 
 
-def _to_arguments(fields: Fields) -> dict[str, Any]:
-    target = _to_target(Fields(fields.take("target", dict), "the target"))
-    inputs = tuple(_to_input(Fields(item, "an input")) for item in fields.items("inputs", dict))
+def _from_file(fields: Fields) -> dict[str, Any]:
+    target, inputs = to_target(fields), tuple(map(to_input, fields.items("inputs", dict)))
+    check_names([described.name for described in inputs])
     by_name = {described.name: described for described in inputs}
-    if len(by_name) < len(inputs):
-        raise ValueError("two inputs have the same name")
     records = [_to_node(Fields(item, "a node"), target, by_name) for item in fields.items("nodes", dict)]
     if len({len(record.summary) for record in records}) > 1:
         raise ValueError("its nodes do not all have the same figures")
     full = pack_nodes(inputs, records)
-    for own in zip(
-        split_summaries(target, full.summaries), split_values(target, full.values), outputs_of(target), strict=True
-    ):
-        _check_figures(*own)
-    pruned_at = fields.items("pruned_at", int, ())
-    if not set(pruned_at) <= {record.id for record in records if record.children}:
+    check_nodes(full, outline(inputs), target)
+    return to_arguments(fields, inputs, target, full)
+
+
+def check_names(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError("two inputs have the same name")
+
+
+def check_nodes(nodes: Nodes, outlined: NDArray[np.int32], target: Target) -> None:
+    """`outlined` is the outline of the inputs. Nodes that pass are safe to walk."""
+    check_tree(nodes.ids, nodes.links, nodes.rules, nodes.entries, outlined)
+    outputs, width = outputs_of(target), nodes.summaries.shape[1]
+    n_figures = len(target.classes) or (len(MOMENTS) - 1) * len(outputs)
+    has_deviance = not (target.classes or target.outputs) and width == CLASSES + len(MOMENTS)
+    n_values = len(target.classes) or len(outputs)
+    if width != CLASSES * len(outputs) + n_figures + has_deviance or nodes.values.shape[1] != n_values:
+        raise ValueError("the figures of its nodes do not fit its target")
+    for own in zip(split_summaries(target, nodes.summaries), split_values(target, nodes.values), strict=True):
+        check_figures(*own, bool(target.classes))
+
+
+def _pruned(full: Nodes, pruned_at: NDArray[np.int64]) -> Nodes:
+    positions = positions_in(full, pruned_at)
+    if not ((positions >= 0) & (full.links["n_children"][positions] > 0)).all():
         raise ValueError("'pruned_at' must list nodes that have children")
+    leaves = np.zeros(len(full.ids), bool)
+    leaves[positions] = True
+    return full.pruned(leaves) if len(pruned_at) else full
+
+
+def to_arguments(fields: Fields, inputs: tuple[Input, ...], target: Target, full: Nodes) -> dict[str, Any]:
+    """Those of the Tree, from the rest of its fields."""
+    nodes = _pruned(full, fields.whole_numbers("pruned_at")) if "pruned_at" in fields.left else full
     weights = [to_number(weight) for weight in fields.items("class_weights", NUMBER, ())]
     if weights and (len(weights) != len(target.classes) or not all(0 <= weight < math.inf for weight in weights)):
         raise ValueError("'class_weights' must have a finite number, 0 or more, for each class")
@@ -118,8 +131,8 @@ def _to_arguments(fields: Fields) -> dict[str, Any]:
     arguments = {
         "inputs": inputs,
         "target": target,
-        "nodes": full.pruned(np.isin(full.ids, pruned_at)) if pruned_at else full,
-        "full_nodes": full if pruned_at else None,
+        "nodes": nodes,
+        "full_nodes": None if nodes is full else full,
         "criterion": fields.take("criterion", str),
         "safeguards": fields.take("safeguards", bool, False),
         "leaf_size": fields.take("leaf_size", int, None),
@@ -128,7 +141,7 @@ def _to_arguments(fields: Fields) -> dict[str, Any]:
         "class_weights": weights or None,
         "decisions": None if decisions is None else _to_decisions(Fields(decisions, "the decisions"), target),
         "note": fields.take("note", str, None),
-        "source": _to_source(Fields(fields.take("source", dict, {}), "the source")),
+        "source": _to_source(Fields(fields.take("source", dict), "the source")) if "source" in fields.left else None,
     }
     impurity_for(arguments["criterion"], target)  # refuses one that is unknown or unsuitable
     if parameter := CRITERIA[arguments["criterion"]].parameter:
@@ -146,7 +159,8 @@ def _to_arguments(fields: Fields) -> dict[str, Any]:
     return arguments
 
 
-def _to_target(fields: Fields) -> Target:
+def to_target(model: Fields) -> Target:
+    fields = Fields(model.take("target", dict), "the target")
     if "outputs" not in fields.left:
         return _to_output(fields)
     outputs = [_to_output(Fields(item, "an output")) for item in fields.items("outputs", dict)]
@@ -198,7 +212,8 @@ def _to_actions(items: list[Any], nodes: Nodes, target: Target) -> Actions:
     return actions
 
 
-def _to_input(fields: Fields) -> Input:
+def to_input(item: Any) -> Input:
+    fields = Fields(item, "an input")
     name, kind = fields.take("name", str), fields.choice("kind", get_args(Kind))
     value_type = fields.choice("value_type", get_args(ValueType))
     levels, special = fields.labels("levels"), fields.labels("special")
@@ -283,13 +298,3 @@ def _to_rule(fields: Fields, inputs: dict[str, Input]) -> Rule:
 
 def _to_cut(cut: Any, described: Input) -> Any:
     return time_of(cut, described) if described.value_type == "duration" and type(cut) is int else to_label(cut)
-
-
-def _check_figures(summaries: Floats, values: Floats, target: Target) -> None:
-    sizes = summaries[:, :CLASSES] if target.kind == "interval" else summaries
-    if not (np.isfinite(sizes) & (sizes >= 0)).all():
-        raise ValueError("the rows, weight and counts of a node must be finite, and 0 or more")
-    if not np.isfinite(values).all():
-        raise ValueError("the prediction of a node must be finite")
-    if target.classes and not (((values >= 0) & (values <= 1 + 1e-6)).all() and np.allclose(values.sum(axis=1), 1)):
-        raise ValueError("the probabilities of a node must be 0 or more and add up to 1")

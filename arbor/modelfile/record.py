@@ -26,7 +26,8 @@ def to_record(fields: Fields) -> Record:
     record = Record(options, defaults, fingerprint, steps, version, amended)
     fields.finish()
     try:
-        decoded([*options.values(), *defaults.values(), *amended.values()])
+        values = [*options.values(), *defaults.values(), *amended.values()]
+        decoded([value for value in values if type(value) in (dict, list)])
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"an option of the record cannot be read: {error}") from None
     return record

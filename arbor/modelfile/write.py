@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..base.collector import collector_paused
 from ..base.files import write_bytes
 from ..base.outputs import split_summaries, split_values
 from ..base.schema import Input, Target
 from ..model.conditions import sorted_labels
 from ..model.decisions import Decisions
 from ..model.model import Model
-from ..model.nodes import CLASSES, ROWS, WEIGHT
+from ..model.nodes import CLASSES, ROWS, WEIGHT, Nodes
 from ..model.packing import NodeRecord, unpack_nodes
 from ..model.rule import Rule
 from .fields import from_label, from_number
@@ -25,7 +27,15 @@ VERSION = 2
 MAX_FILE_BYTES = 1 << 30
 
 MOMENTS = ("mean", "sse", "deviance")
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
+
+
+def _listed(array: NDArray[Any]) -> list[Any]:
+    if array.ndim > 1:
+        return list(map(_listed, array))
+    return list(map(from_number, array.tolist())) if array.dtype.kind == "f" else array.tolist()
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, default=_listed).encode
 
 
 def write(tree: Model, path: str | os.PathLike[str]) -> None:
@@ -35,13 +45,25 @@ def write(tree: Model, path: str | os.PathLike[str]) -> None:
     write_bytes(path, content)
 
 
+@collector_paused()
 def to_json(tree: Model) -> bytes:
     """The file's content: a line for each setting, input and node."""
-    full, target, decisions = tree.full_nodes or tree.nodes, tree.target, tree.decisions
-    leaves = tree.nodes.leaf_ids
-    settings = {
-        "format": FORMAT,
-        "version": VERSION,
+    full, target = tree.full_nodes or tree.nodes, tree.target
+    settings = {"format": FORMAT, "version": VERSION, **settings_of(tree)}
+    lists = {
+        "inputs": map(from_input, tree.inputs),
+        "nodes": (_from_node(record, target) for record in unpack_nodes(tree.inputs, full)),
+    }
+    lines = [f'"{key}": {_encode(value)}' for key, value in settings.items()]
+    lines += [f'"{key}": [\n  ' + ",\n  ".join(map(_encode, items)) + "\n ]" for key, items in lists.items()]
+    # A lone surrogate has no UTF-8 form, and its backslash form is JSON's own escape.
+    return ("{\n " + ",\n ".join(lines) + "\n}\n").encode("utf-8", "backslashreplace")
+
+
+def settings_of(tree: Model) -> dict[str, Any]:
+    """The fields other than inputs and nodes. What grows with the tree is left as arrays."""
+    full, target, decisions = tree.full_nodes, tree.target, tree.decisions
+    return {
         "criterion": tree.criterion,
         "target": _from_target(target),
         **_present(
@@ -58,21 +80,18 @@ def to_json(tree: Model) -> bytes:
             source={name: value for name, value in tree.source._asdict().items() if value not in (None, ())} or None,
             record=tree.record and from_record(tree.record),
             pruning=tree.pruning and from_pruning(tree.pruning),
-            pruned_at=np.intersect1d(leaves, full.ids[full.is_split]).tolist(),
+            pruned_at=None if full is None else _pruned_at(tree.nodes, full),
         ),
     }
-    lists = {
-        "inputs": map(_from_input, tree.inputs),
-        "nodes": (_from_node(record, target) for record in unpack_nodes(tree.inputs, full)),
-    }
-    lines = [f'"{key}": {_encode(value)}' for key, value in settings.items()]
-    lines += [f'"{key}": [\n  ' + ",\n  ".join(map(_encode, items)) + "\n ]" for key, items in lists.items()]
-    # A lone surrogate has no UTF-8 form, and its backslash form is JSON's own escape.
-    return ("{\n " + ",\n ".join(lines) + "\n}\n").encode("utf-8", "backslashreplace")
+
+
+def _pruned_at(nodes: Nodes, full: Nodes) -> NDArray[np.int64] | None:
+    ids = np.intersect1d(nodes.leaf_ids, full.ids[full.is_split], assume_unique=True)
+    return ids if len(ids) else None
 
 
 def _present(**fields: Any) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None and value != []}
+    return {key: value for key, value in fields.items() if value is not None and (type(value) is not list or value)}
 
 
 def _from_target(target: Target) -> dict[str, Any]:
@@ -96,7 +115,7 @@ def _from_decisions(decisions: Decisions) -> dict[str, Any]:
     }
 
 
-def _from_input(described: Input) -> dict[str, Any]:
+def from_input(described: Input) -> dict[str, Any]:
     return _present(
         name=described.name,
         label=described.label,

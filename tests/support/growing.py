@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import arbor
+from arbor.modelfile.read import from_json
+from arbor.modelfile.write import to_json
 
 INTERVAL_CRITERIA = ("squared_error", "f_test", "poisson", "gamma", "tweedie")
 
@@ -68,8 +70,8 @@ def assert_figures_match_routing(tree, X, y, weights=None):
 
 
 def assert_survives_saving(tree, X):
-    """Pickles hold the same text as model files."""
     loaded = pickle.loads(pickle.dumps(tree))
+    assert to_json(arbor.Tree(**from_json(to_json(tree), "the file"))) == to_json(loaded)
     assert loaded == tree
     assert np.array_equal(loaded.predict(X), tree.predict(X))
     assert np.array_equal(loaded.apply(X), tree.apply(X))
