@@ -11,11 +11,12 @@ from ..base.schema import Input, Target
 from ..base.text import count_text
 from ..datafiles.formats import format_of
 from ..datafiles.options import ReadOptions
-from ..datafiles.read import Dataset, read_as
+from ..datafiles.read import Dataset, read_as, resolve
 from ..tree import Tree
 from .console import Console
 from .new_levels import NewLevels
 from .source import as_fitted
+from .values import items
 
 _NUMBERS_IN_TEXT = "numbers in text, which a file with stored types has only under --type COLUMN=interval"
 _APPLIES_TO = {
@@ -99,6 +100,18 @@ def column(data: Dataset, name: str | None) -> Any:
     return data.table.select([data.name(name)]) if name else None
 
 
+def stat_columns(args: Namespace) -> list[str]:
+    return [name for name, _ in vars(args).get("stat") or ()]
+
+
+def stats_of(args: Namespace, table: Any) -> dict[str, list[Any]]:
+    """The figures that --stat asks for, under the table's spelling of each column."""
+    stats: dict[str, list[Any]] = {}
+    for name, figures in args.stat:
+        stats.setdefault(resolve(name, table.column_names), []).extend(items(figures))
+    return stats
+
+
 def read_for(tree: Tree, path: str, args: Namespace, console: Console) -> Labelled:
     """Read the rows that a saved tree is assessed on, as its own were read."""
     args = as_fitted(tree, path, args, console, weighs=True)
@@ -126,7 +139,7 @@ def read_labelled(
     options = read_options(args)
     with naming(path):
         with console.progress(f"Reading {path}"):
-            data = read_as(path, [*wanted.values(), target], options, unused=unused)
+            data = read_as(path, [*wanted.values(), target], options, unused=unused, others=stat_columns(args))
         for note in data.notes:
             console.warn(f"{path}: " + note)
         data = with_known_target(data, target.name, path, console)

@@ -1,18 +1,16 @@
 """The table of nodes or of rules that `arbor show` prints or writes, with figures from a file."""
 
 from argparse import Namespace
-from typing import Any
 
 import pyarrow as pa
 
 from ..base.schema import Input
-from ..datafiles.read import read_as, read_table
+from ..datafiles.read import read_as
 from ..tree import Tree
 from .console import Console
-from .data import column, naming, read_options
+from .data import column, naming, read_options, stat_columns, stats_of
 from .new_levels import NewLevels
 from .source import as_fitted
-from .values import items
 
 
 def table_for(tree: Tree, args: Namespace, console: Console) -> pa.Table:
@@ -25,21 +23,12 @@ def table_for(tree: Tree, args: Namespace, console: Console) -> pa.Table:
     weight, options = vars(args).get("sample_weight"), read_options(args)
     wanted = {described.name: described for described in [*([Input(weight)] if weight else []), *tree.used_inputs]}
     with naming(args.file), console.progress(f"Reading {args.file}"):
-        data = read_as(args.file, list(wanted.values()), options, unused=tree.unused_inputs)
-        X = dict(zip(data.table.column_names, data.table.columns, strict=True))
-        stats: dict[str, list[Any]] = {}
-        # The model knows no types for the other columns, so they are typed as for a fit.
-        others = [name for name, _ in args.stat if name not in X]
-        extra = read_table(args.file, options, columns=list(dict.fromkeys(others))) if others else data
-        for name, figures in args.stat:
-            if name not in X:
-                name = extra.name(name)
-                X.setdefault(name, extra.table[name])
-            stats.setdefault(name, []).extend(items(figures))
+        others = stat_columns(args)
+        data = read_as(args.file, list(wanted.values()), options, unused=tree.unused_inputs, others=others)
     for note in data.notes:
         console.warn(f"{args.file}: " + note)
     with naming(args.file):
         levels = NewLevels(tree.used_inputs)
         levels.count(data.table)
         levels.conclude(args.file, console, allowed="allow_new_levels" in args)
-        return make(X, "pyarrow", stats=stats, sample_weight=column(data, weight))
+        return make(data.table, "pyarrow", stats=stats_of(args, data.table), sample_weight=column(data, weight))

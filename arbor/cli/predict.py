@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ..base.outputs import refuse_several
 from ..base.text import count_text
+from ..datafiles.cells import rows_in_a_batch
 from ..datafiles.read import Batch, read_batches, resolve
 from ..datafiles.write import times_as_text, with_columns, write_csv, write_table
 from ..export.plan import probability_names
@@ -18,6 +19,9 @@ from .console import Console, json_text
 from .data import naming, read_options
 from .new_levels import NewLevels
 from .source import as_fitted
+
+# A probability is held in several copies on its way to a file.
+CELLS_PER_CLASS = 4
 
 
 def run(args: Namespace, console: Console) -> None:
@@ -68,12 +72,16 @@ def _scored(
         for source, typed in batches:
             if keep is not None:
                 source = source.select([resolve(name, source.column_names) for name in dict.fromkeys(keep)])
-            yield with_columns(source, _results(tree, typed if tree.used_inputs else source))
+            X = typed if tree.used_inputs else source
+            nodes, size = tree.apply(X), rows_in_a_batch(len(source) + 1, CELLS_PER_CLASS * len(tree.target.classes))
+            for start in range(0, max(len(source), 1), size):
+                part = slice(start, start + size)
+                yield with_columns(source[part], {"node": nodes[part], **_results(tree, X[part])})
             advance(n_done := n_done + len(source))
 
 
 def _results(tree: Tree, X: pa.Table) -> dict[str, pa.Array]:
-    results = {"node": tree.apply(X), "prediction": tree.predict(X)}
+    results = {"prediction": tree.predict(X)}
     if tree.target.classes:
         results |= zip(probability_names(tree), tree.predict_proba(X).T, strict=True)
     elif tree.actions is not None:

@@ -77,6 +77,8 @@ def _is_standard(content: bytes, delimiter: str) -> bool:
 
 def standardized(text: str, dialect: Dialect, *, strict: bool = True) -> str:
     """The same cells without padding around quotes, backslashes before them or, if aligned, runs of spaces."""
+    if '"' not in text and not dialect.aligned:
+        return text
     faults = []
     for inner in (_DOUBLED, _ESCAPED):
         try:

@@ -1,6 +1,7 @@
 """Parsers from a column of text to numbers, booleans and times. A cell that does not parse becomes null."""
 
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,12 @@ from .options import ReadOptions
 MISSING_WORDS = [
     "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "None", ".", r"\N",
 ]  # fmt: skip
+BATCH_CELLS = 1 << 24
+#: Up to this many cells, the number of Arrow's calls matters more than what they do.
+FEW_CELLS = 1000
+_TRIAL_SIZES = (2, 100)
 _BLANKS = " \t\r\n\0\xa0\u202f\u3000"
+_LEADING_ZERO = r"^0[\dxX]"
 _SPACES = r"[ \x{a0}\x{202f}]"
 _DIGITS = r"[-+\x{2212}]?[\d.,' \x{a0}\x{202f}]*\d"
 _WITH_UNIT = rf"^(?P<sign>-?)(?P<before>\p{{Sc}} ?)?(?P<number>{_DIGITS})(?P<after>{_SPACES}?[%\p{{Sc}}]| \pL+)?$"
@@ -44,11 +50,18 @@ def stored_type(cells: Cells) -> pa.DataType:
 
 
 def in_one_piece(cells: Cells) -> pa.Array:
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
 def as_ordinal(cells: Cells, levels: pa.Array) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(in_one_piece(pc.index_in(cells, levels)), levels, ordered=True)
+
+
+def rows_in_a_batch(most: int, n_columns: int) -> int:
+    """A wide table has fewer rows in a batch, so that memory does not follow its width."""
+    return min(most, max(BATCH_CELLS // max(n_columns, 1), 1))
 
 
 def n_present(cells: Cells) -> int:
@@ -56,7 +69,30 @@ def n_present(cells: Cells) -> int:
 
 
 def n_matching(cells: Cells, pattern: str) -> int:
-    return pc.sum(pc.match_substring_regex(cells, pattern), min_count=0).as_py()
+    return n_true(pc.match_substring_regex(cells, pattern))
+
+
+def n_true(mask: Cells) -> int:
+    return sum(chunk.true_count for chunk in mask.chunks) if isinstance(mask, pa.ChunkedArray) else mask.true_count
+
+
+def n_nan(values: Cells) -> int:
+    return n_true(pc.is_nan(values)) if pa.types.is_floating(values.type) else 0
+
+
+def cast_or_none(cells: Cells, dtype: pa.DataType) -> Cells | None:
+    """A cast goes on after a bad cell, and slowly, so it is tried on ever more of them."""
+    options = _cast_to(dtype)
+    try:
+        for size in _TRIAL_SIZES:
+            if len(cells) > size:
+                pc.call_function("cast", [cells.slice(0, size)], options)
+        return pc.call_function("cast", [cells], options)
+    except pa.ArrowInvalid:
+        return None
+
+
+_cast_to = cache(pc.CastOptions.safe)
 
 
 def keep(cells: Cells, mask: Cells) -> Cells:
@@ -69,25 +105,27 @@ def tidy(cells: Cells, missing: list[str]) -> Cells:
     """Cells without padding, and null where they are empty or one of the words for missing."""
     cells = pc.utf8_trim(cells, _BLANKS)
     gaps = pc.is_in(cells, pa.array(["", *missing], cells.type))
-    return keep(cells, pc.invert(gaps)) if pc.any(gaps).as_py() else cells
+    return keep(cells, pc.invert(gaps)) if n_true(gaps) else cells
 
 
 def has_leading_zeros(cells: Cells) -> bool:
     """As in 007, and in 0x1F, which Arrow would read as a number."""
+    if len(cells) <= FEW_CELLS:
+        return n_matching(cells, _LEADING_ZERO) > 0
     suspects = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
     if not pc.any(suspects).as_py():
         return False
     suspects = pc.and_not(suspects, pc.starts_with(cells, "0."))
-    return n_matching(pc.unique(cells.filter(suspects)), r"^0[\dxX]") > 0
+    return n_matching(pc.unique(cells.filter(suspects)), _LEADING_ZERO) > 0
 
 
 def plain_numbers(cells: Cells) -> Cells | None:
     """The quick way, for a column that holds nothing but numbers as programs write them."""
-    for dtype in (pa.int64(), pa.float64()):
-        with suppress(pa.ArrowInvalid):
-            cells[:100].cast(dtype)  # a cast goes on after a bad cell, and slowly
-            return cells.cast(dtype)
-    return None
+    return _first_cast(cells, (pa.int64(), pa.float64()))
+
+
+def _first_cast(cells: Cells, dtypes: Iterable[pa.DataType]) -> Cells | None:
+    return next((values for dtype in dtypes if (values := cast_or_none(cells, dtype)) is not None), None)
 
 
 def parse_numbers(cells: Cells, decimal: str, thousands: str | None) -> Cells:
@@ -125,11 +163,7 @@ def parse_booleans(cells: Cells, *, digits: bool = False) -> Cells:
 def iso_times(cells: Cells) -> Cells | None:
     if n_matching(cells[:100], " UTC$"):  # as BigQuery exports them
         cells = pc.replace_substring(cells, " UTC", "Z")
-    for dtype in _ISO_TYPES:
-        with suppress(pa.ArrowInvalid):
-            cells[:100].cast(dtype)
-            return cells.cast(dtype)
-    return None
+    return _first_cast(cells, _ISO_TYPES)
 
 
 def parse_dates(cells: Cells, options: ReadOptions, ambiguous_formats: list[str]) -> Cells:

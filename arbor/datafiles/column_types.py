@@ -16,10 +16,12 @@ from .cells import (
     MISSING_WORDS,
     Cells,
     as_ordinal,
+    cast_or_none,
     in_one_piece,
     is_text,
     keep,
     n_matching,
+    n_nan,
     n_present,
     stored_type,
     tidy,
@@ -132,11 +134,8 @@ def _numbers_as_text(name: str, levels: Cells) -> str | None:
 
 def _whole_as_integers(values: Cells) -> Cells:
     """Programs write 12 as 12.0 when its column has gaps, and SAS has nothing but floats."""
-    if values.type == pa.float64() and n_present(values):
-        with suppress(pa.ArrowInvalid):
-            values[:100].cast(pa.int64())
-            return values.cast(pa.int64())
-    return values
+    whole = cast_or_none(values, pa.int64()) if values.type == pa.float64() and n_present(values) else None
+    return values if whole is None else whole
 
 
 def _as_levels(name: str, values: Cells, declared: str | Sequence[str] | None) -> Cells:
@@ -166,9 +165,7 @@ def _report(name: str, typed: Typed, declared: bool) -> ColumnReport:
     values, dtype = typed.values, typed.values.type
     kind: Kind | None = "interval"
     n_levels, left_out = None, None
-    n_missing = values.null_count + (
-        pc.sum(pc.is_nan(values), min_count=0).as_py() if pa.types.is_floating(dtype) else 0
-    )
+    n_missing = values.null_count + n_nan(values)
     stored = stored_type(values)
     if not (pa.types.is_primitive(stored) or pa.types.is_decimal(stored) or is_text(stored)):
         kind, left_out = None, "a tree cannot split on this type"
@@ -198,18 +195,20 @@ def _why_serial(values: Cells) -> str | None:
 
 def columns_with_na_for_gaps(table: pa.Table) -> set[str]:
     """R writes NA for every gap. If the file's numbers show that habit, it holds in columns without an empty cell."""
+    na = {dtype: pc.IndexOptions(pa.scalar("NA", dtype)) for dtype in set(table.schema.types) if is_text(dtype)}
     with_na = {
         name: cells
         for name, cells in zip(table.column_names, table.columns, strict=True)
-        if is_text(cells.type) and pc.index(cells, "NA").as_py() >= 0
+        if cells.type in na and pc.call_function("index", [cells], na[cells.type]).as_py() >= 0
     }
 
     def holds_numbers(cells: Cells) -> bool:
         others = tidy(pc.unique(cells[:_NA_SAMPLE]), MISSING_WORDS).drop_null()
         return 0 < len(others) == n_matching(others, r"^[-+]?([\d.,]+([eE][-+]?\d+)?|Inf)$")
 
-    numeric = {name for name, cells in with_na.items() if holds_numbers(cells)}
-    return {name for name, cells in with_na.items() if not cells.null_count} if numeric else set()
+    if not any(map(holds_numbers, with_na.values())):
+        return set()
+    return {name for name, cells in with_na.items() if not cells.null_count}
 
 
 def _identifies_rows(name: str, values: Cells, n_levels: int | None) -> bool:

@@ -6,8 +6,9 @@ import io
 import re
 import zlib
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +22,12 @@ from ..base.parallel import resolve_threads
 from ..base.quoting import quoted
 from ..base.text import count_text
 from .blocks import OTHER_ENCODING, Block, Dialect, blocks, n_lines, read_block, standardized
+from .cells import rows_in_a_batch
 from .layout import EDGE_ROWS, Uneven, find_header, table_rows
 from .options import ReadOptions
 
 _DELIMITERS = "\t;|,"  # a comma is the likeliest to be part of a cell, so it loses a tie
+_SHORT_BLOCK_BYTES = 1 << 18
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -66,7 +69,7 @@ def read_delimited(path: Path, options: ReadOptions, batch_rows: int | None, not
 def _refuse_other_encoding(text: str) -> None:
     if "\0" in text.partition("\n")[0].rstrip("\0\r") or text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         raise ValueError("the file is no delimited text, or it " + OTHER_ENCODING)
-    if undecoded := re.search("[\udc80-\udcff]", text):
+    if not text.isascii() and (undecoded := re.search("[\udc80-\udcff]", text)):
         raise ValueError(f"the file, at {quoted(text[: undecoded.start()][-20:])}, " + OTHER_ENCODING)
 
 
@@ -75,7 +78,7 @@ def _split(lines: list[str], path: Path, options: ReadOptions) -> _Head:
     text = "".join(lines)
     given = options.delimiter or "\t" * (".tsv" in path.name.lower() and "\t" in text)
     dialects = [Dialect(delimiter) for delimiter in given or _DELIMITERS if delimiter in text]
-    if given == " " or (not given and re.search(r"\S  +\S", text)):
+    if given == " " or (not given and "  " in text and re.search(r"\S  +\S", text)):
         dialects.insert(0 if given else len(dialects), Dialect(" ", aligned=True))
     heads = [head for dialect in dialects if (head := _head(text, dialect)).width > 1]
     heads = [head for head in heads if given or not head.dialect.aligned or head.evenness == 1]
@@ -92,7 +95,7 @@ def _head(text: str, dialect: Dialect) -> _Head:
     reader = csv.reader(io.StringIO(standardized(text, dialect, strict=False), newline=""), delimiter=dialect.delimiter)
     rows, starts = [], [0]
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         starts.append(reader.line_num)
     widths = Counter(len(row) for row in rows if any(row))
     width = max(widths, key=lambda width: (widths[width], width > 1), default=1)
@@ -117,15 +120,17 @@ def _grids(
 ) -> Iterator[pa.Table]:
     """Parse blocks side by side, and list the rows that have another width than the header."""
     n_rows = 0
-    pending: deque[Future[tuple[pa.Table, list[Uneven]]]] = deque()
+    pending: deque[Callable[[], tuple[pa.Table, list[Uneven]]]] = deque()
     body = iter(body)
     with ThreadPoolExecutor(n_threads) as pool:
         while True:
             for block in islice(body, n_threads + 1 - len(pending)):
-                pending.append(pool.submit(_parse, block, names, delimiter))
+                parse = partial(_parse, block, names, delimiter)
+                # A short block is the last, and not worth a thread.
+                pending.append(parse if len(block.content) < _SHORT_BLOCK_BYTES else pool.submit(parse).result)
             if not pending:
                 return
-            grid, found = pending.popleft().result()
+            grid, found = pending.popleft()()
             uneven += [row._replace(position=n_rows + row.position) for row in found]
             n_rows += len(grid)
             yield grid
@@ -175,6 +180,7 @@ def _complaint(block: Block, row: str, n_cells: int, width: int) -> str:
 
 def _cut_into_batches(tables: Iterator[pa.Table], batch_rows: int | None) -> Iterator[pa.Table]:
     held = next(tables)
+    batch_rows = batch_rows and rows_in_a_batch(batch_rows, held.num_columns)
     for table in tables:
         held = pa.concat_tables([held, table])
         while batch_rows and len(held) > batch_rows:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from .cells import rows_in_a_batch
 from .delimited import read_delimited
 from .hive import partition_values, with_partition
 from .labels import value_labels
@@ -89,8 +90,10 @@ def _tables(
                 for table in read(file, options, batch_rows, notes):
                     table = with_partition(table, partition)
                     first = table.schema if first is None else first
-                    refuse_other_columns(table.schema, first, files[0])
-                    yield table.select(first.names)
+                    if not table.schema.equals(first, check_metadata=True):
+                        refuse_other_columns(table.schema, first, files[0])
+                        table = table.select(first.names)
+                    yield table
 
 
 @contextmanager
@@ -108,6 +111,7 @@ def _in_batches(tables: Iterable[pa.Table], batch_rows: int) -> Iterator[pa.Tabl
     held: list[pa.Table] = []
     n_rows = 0
     for table in tables:
+        batch_rows = rows_in_a_batch(batch_rows, table.num_columns)
         if held and (n_rows + len(table) > batch_rows or table.schema != held[0].schema):
             yield pa.concat_tables(held)
             held, n_rows = [], 0

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ..base.messages import joined, named
 from ..base.quoting import quoted
 from ..base.text import count_text
-from .cells import MISSING_WORDS
+from .cells import MISSING_WORDS, n_true
 
 #: The rows at each end of a grid among which the header, and notes under the table, may be.
 EDGE_ROWS = 200
@@ -91,8 +91,11 @@ def table_rows(
             continue
         yield checked(held)
         n_done, held = n_done + len(held), grid
-    start = max(len(held) - EDGE_ROWS, 0)
+    start = max(len(held) - 1, 0)
     tail = _rows(held[start:])
+    if tail and _may_be_under(tail[0], any(row.position == n_done + start for row in uneven)):
+        start = max(len(held) - EDGE_ROWS, 0)
+        tail = _rows(held[start:])
     end = _end_of_table(tail, {row.position - n_done - start for row in uneven})
     if skipped := [next(filter(None, row)) for row in tail[end:] if any(row)]:
         notes.append(f"skipped {count_text(len(skipped), 'row')} under the table, from {quoted(skipped[0], 60)} on")
@@ -106,12 +109,13 @@ def _rows(grid: pa.Table) -> Rows:
 
 def _n_titles(head: Rows) -> int:
     """A spreadsheet pads titles to the width of the table, but they stay shorter or emptier than its rows."""
-    filled = {i: [j for j, cell in enumerate(row) if cell] for i, row in enumerate(head) if any(row)}
+    # For each row that is not empty: how many cells are filled, and the last of those.
+    filled = {i: (len(row) - row.count(""), _last_filled(row)) for i, row in enumerate(head) if any(row)}
     later = list(filled.values())[len(filled) // 2 :]
-    extent = median_low([columns[-1] for columns in [c for c in later if len(c) > 1] or later])
-    enough = median_low(map(len, filled.values())) / 2
-    wide = [i for i, columns in filled.items() if columns[-1] >= extent]
-    i = next((i for i in wide if len(filled[i]) >= enough), wide[0])
+    extent = median_low([last for count, last in later if count > 1] or [last for _, last in later])
+    enough = median_low(count for count, _ in filled.values()) / 2
+    wide = [i for i, (_, last) in filled.items() if last >= extent]
+    i = next((i for i in wide if filled[i][0] >= enough), wide[0])
     if _is_data(head[i], head[i + 1 :], has_titles=i > min(filled)):
         above = f" The row above it, {quoted(list(filter(None, head[i - 1])), 100)}, is too short." if i else ""
         remedies = [
@@ -126,6 +130,17 @@ def _n_titles(head: Rows) -> int:
     return i
 
 
+def _last_filled(row: list[str]) -> int:
+    return next(j for j in reversed(range(len(row))) if row[j])
+
+
+def _n_repeated(row: list[str], below: Rows) -> int:
+    """How many of a row's filled cells come again in their columns."""
+    cells = set(filter(None, row))
+    alike = [other for other in below if not cells.isdisjoint(other)]
+    return sum(bool(cell) and any(other[j] == cell for other in alike) for j, cell in enumerate(row)) if alike else 0
+
+
 def _is_data(row: list[str], below: Rows, *, has_titles: bool) -> bool:
     """Numbers are names only if they count the columns, are years, or stand beside a word that heads numbers."""
     numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
@@ -135,7 +150,7 @@ def _is_data(row: list[str], below: Rows, *, has_titles: bool) -> bool:
         mostly_fractions = 2 * len(numbers) > sum(map(bool, row)) and not all(map(str.isdigit, numbers))
         if has_titles or mostly_fractions:
             return True
-    elif 2 * sum(bool(cell) and any(other[j] == cell for other in below) for j, cell in enumerate(row)) <= len(row):
+    elif 2 * _n_repeated(row, below) <= len(row):
         return False
     return next(_words_over_numbers(row, below), None) is None
 
@@ -161,6 +176,14 @@ def _holds_numbers(rows: Rows, j: int) -> bool:
     """Whether nine in ten of a column's values are numbers."""
     cells = [row[j] for row in rows if row[j] and row[j] not in MISSING_WORDS]
     return 10 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= 9 * len(cells) > 0
+
+
+def _may_be_under(row: list[str], is_uneven: bool) -> bool:
+    """Whether a row could be something other than data, judged by itself."""
+    filled = list(filter(None, row))
+    if not filled or _TOTAL.fullmatch(filled[0]) or _NOTE.match(filled[0]):
+        return True
+    return _is_word(filled[0]) and (is_uneven or len(filled) == 1)
 
 
 def _end_of_table(tail: Rows, uneven: set[int]) -> int:
@@ -197,9 +220,9 @@ def _without_empty_rows(table: pa.Table) -> pa.Table:
     if table.num_columns == 1:
         return table
     empty = pa.scalar(True)
-    for column in table.columns:
+    for column in table.itercolumns():
         empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True))
-        if not pc.any(empty).as_py():
+        if not n_true(empty):
             return table
     return table.filter(pc.invert(empty))
 

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.parallel import resolve_threads
+from .cells import rows_in_a_batch
 from .faults import reading
 from .layout import refuse_duplicates
 from .options import ReadOptions
@@ -31,4 +32,5 @@ def read_parquet(path: Path, options: ReadOptions, batch_rows: int | None, notes
         if batch_rows is None or file.metadata.num_rows == 0:
             yield file.read(use_threads=use_threads)
         else:
+            batch_rows = rows_in_a_batch(batch_rows, file.metadata.num_columns)
             yield from map(pa.table, file.iter_batches(batch_rows, use_threads=use_threads))

@@ -103,12 +103,12 @@ def type_table(
     """Type the table that `read` gives with its notes. `stored` says that it has types of its own."""
     table, notes = read()
     with _mentioning(notes):
-        declared = {resolve(name, table.column_names): value for name, value in options.types.items()}
-        names = table.column_names if columns is None else [resolve(name, table.column_names) for name in columns]
+        names, exact = table.column_names, set(table.column_names)
+        declared = {resolve(name, names): value for name, value in options.types.items()}
+        names = names if columns is None else [name if name in exact else resolve(name, names) for name in columns]
     table, schema = labelled_to_fit(table, declared, options), table.schema
-    pending = {
-        name: table[name] for name in names if declared.get(name) != "ignore" and not is_padding(name, table[name])
-    }
+    pending = {name: table[name] for name in names if declared.get(name) != "ignore"}
+    pending = {name: cells for name, cells in pending.items() if not is_padding(name, cells)}
     with_na = set() if stored else columns_with_na_for_gaps(table)
     del table  # so that the text of each column is freed as soon as it is typed
 
@@ -134,12 +134,22 @@ def read_as(
     options: ReadOptions | None = None,
     *,
     unused: Sequence[str] = (),
+    others: Sequence[str] = (),
 ) -> Dataset:
-    """Read a whole file with a model's types. `unused` names its other inputs, which no hint should point to."""
-    options = options or ReadOptions()
+    """Read a whole file with a model's types. `unused` names its other inputs, which no hint should point to.
+
+    `others` are more columns, for which the model knows no types, so they are typed as for a fit.
+    """
+    options, stored = options or ReadOptions(), format_of(path).typed
     source, notes = _read_whole(path, options)
     with _mentioning(notes):
-        return Dataset(_typed_as(source, wanted, options, format_of(path).typed, unused), (), notes)
+        table = _typed_as(source, wanted, options, stored, unused)
+        known = set(table.column_names)
+        names = dict.fromkeys(resolve(name, source.column_names) for name in others if name not in known)
+    if more := [name for name in names if name not in known]:
+        typed = type_table(lambda: (source, notes), options, stored, more).table
+        table = pa.table([*table.columns, *typed.columns], [*table.column_names, *typed.column_names])
+    return Dataset(table, (), notes)
 
 
 def read_batches(
@@ -198,17 +208,17 @@ def _typed_as(
     names = source.column_names
     declared = {resolve(name, names): value for name, value in options.types.items()}
     lenient = {name for name, value in declared.items() if value in ("interval", "date")}
-    typed, taken = source.select([]), [*unused, *(column.name for column in wanted)]
+    typed, exact, taken = [], set(names), [*unused, *(column.name for column in wanted)]
     for column in wanted:
         described = column if isinstance(column, Input) else _as_input(column)
-        name = resolve(described.name, names, taken)
+        name = described.name if described.name in exact else resolve(described.name, names, taken)
         _refuse_other_type(described, declared.get(name))
         values = without_views(labelled_to_score(source, name, described, options))
         if is_text(values.type) and not (stored and described.value_type == "text"):
             text = TextColumn(name, values, options, offset)
             values = text.as_input(described, lenient=name in lenient, is_target=isinstance(column, Target))
-        typed = typed.append_column(described.name, without_codes(values, options))
-    return typed
+        typed.append(without_codes(values, options))
+    return pa.table(typed, [column.name for column in wanted]) if typed else source.select([])
 
 
 def _refuse_other_type(described: Input, declared: str | Sequence[str] | None) -> None:

@@ -59,6 +59,9 @@ class TextColumn:
 
     def infer(self) -> Typed:
         """Type the column by its cells, and refuse it if they leave the type in doubt."""
+        numbers = self._plain_numbers()
+        if numbers is not None and not self.options.date_format and n_present(numbers) > parsers.n_nan(numbers):
+            return self._infer_numbers(numbers)  # no sample could say otherwise
         sample = self._tidy(_spread(self.raw)).drop_null()
         if len(sample) < 20:  # a sparse column
             sample = self._tidy(self.raw).drop_null()[:_SAMPLE_SIZE]
@@ -74,7 +77,7 @@ class TextColumn:
         if self._n_in_format(sample) > (len(sample) - 1 if are_numbers else len(sample) // 2):
             return self._infer_times(self._parse_dates, "dates", BY_DATE_FORMAT)
         if are_numbers:
-            return self._infer_numbers()
+            return self._infer_numbers(numbers)
         if n_matching(sample, "(?i)^(true|false)$") == len(sample):
             cells = self._tidy(self.raw)
             if n_present(booleans := parsers.parse_booleans(cells)) == n_present(cells):
@@ -89,7 +92,7 @@ class TextColumn:
         elif mostly(_RANK):
             return self.text("text")
         elif mostly(_NUMBER_LIKE + "|(?i)^[-+]?inf") or n_matching(pc.unique(sample), r"^-?[\d.]+$") >= 10:
-            return self._infer_numbers()
+            return self._infer_numbers(numbers)
         return self.text("text")
 
     def declared(self, declared: str) -> Typed:
@@ -216,14 +219,18 @@ class TextColumn:
     def _tidy(self, cells: Cells) -> Cells:
         return parsers.tidy(cells, [*parsers.MISSING_WORDS, *self.options.missing])
 
-    def _infer_numbers(self) -> Typed:
-        cells, unit = self.raw, ""
+    def _plain_numbers(self) -> Cells | None:
         plain = not self.options.missing and self.options.decimal == "." and not self.options.thousands
-        numbers = parsers.plain_numbers(cells) if plain else None
+        return parsers.plain_numbers(self.raw) if plain else None
+
+    def _infer_numbers(self, numbers: Cells | None) -> Typed:
+        """`numbers` are the plain ones, if the column has nothing else."""
+        cells, unit = self.raw, ""
         if numbers is None:
             cells, unit = parsers.without_unit(self._tidy(cells))
         sample = _spread(cells)  # it speaks for a column of fractions, half of which may start with a zero
-        if parsers.has_leading_zeros(sample if n_matching(sample, r"\d[.,]\d") else cells):
+        is_telling = len(sample) == len(cells) or n_matching(sample, r"\d[.,]\d")
+        if parsers.has_leading_zeros(sample if is_telling else cells):
             return self.text("codes with leading zeros")
         if numbers is None:
             numbers = self._parse_numbers(cells)
@@ -323,6 +330,8 @@ class TextColumn:
 
 def _spread(cells: Cells) -> Cells:
     """Runs of cells from all over a column. Taking single cells would copy the whole column first."""
+    if len(cells) <= _SAMPLE_SIZE:
+        return parsers.in_one_piece(cells)
     step = max(len(cells) // 20, _SAMPLE_SIZE // 20)
     runs = [cells[start : start + _SAMPLE_SIZE // 20] for start in range(0, len(cells), step)]
     return pa.concat_arrays([chunk for run in runs for chunk in run.chunks])
@@ -335,6 +344,6 @@ def _are_seasons(sample: Cells) -> bool:
 
 
 def _too_long_for_integers(cells: Cells, numbers: Cells) -> bool:
-    if not pa.types.is_floating(numbers.type) or n_matching(cells[:100], "[.,eE]"):
+    if not pa.types.is_floating(numbers.type) or "." in (cells[0].as_py() or "") or n_matching(cells[:100], "[.,eE]"):
         return False
     return (pc.max(pc.abs(numbers)).as_py() or 0) >= 2**63 and n_matching(cells, r"^[-+]?\d+$") == n_present(cells)

@@ -50,12 +50,15 @@ def write_csv(tables: Any, file: BinaryIO, delimiter: str = ",", *, header: bool
 def with_columns(source: pa.Table, columns: dict[str, Any]) -> pa.Table:
     """Append results to a batch. A name that the source already has gets the prefix "arbor_"."""
     taken = {name.casefold() for name in source.column_names}
+    added = {}
     for name, values in columns.items():
         while name.casefold() in taken:
             name = f"arbor_{name}"
         taken.add(name.casefold())
-        source = source.append_column(name, pa.table({name: values})[name])
-    return source
+        added[name] = values
+    results = pa.table(added)
+    schema = pa.schema([*source.schema, *results.schema], source.schema.metadata)
+    return pa.table([*source.columns, *results.columns], schema=schema)
 
 
 def times_as_text(values: Cells) -> Cells:

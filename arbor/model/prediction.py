@@ -20,8 +20,9 @@ from ..table.frames import open_frame
 from ..table.target import check_same_length
 from .nodes import Nodes
 
-# Rows in one task of a thread.
+# Rows in one task of a thread, and the most values that it blends at once.
 CHUNK = 1 << 15
+BLENDED_VALUES = 1 << 21
 
 
 class Predictor:
@@ -56,8 +57,10 @@ class Predictor:
         n_rows = columns.n_rows if rows is None else len(rows)
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
 
+        chunk = CHUNK if of_mean is None else min(CHUNK, BLENDED_VALUES // self.nodes.values.shape[1])
+
         def score(start: int) -> None:
-            part = result[start : start + CHUNK]
+            part = result[start : start + chunk]
             positions = np.empty(len(part), np.int32)
             n_stopped = find_leaves(self.steps, columns, rows, start, positions)
             by_node.take(positions, axis=0, out=part, mode="clip")
@@ -74,11 +77,11 @@ class Predictor:
                 first = np.argmax(refusing >= 0)
                 raise self.refusal(X, columns.table, int(stopped[first]), int(refusing[first]))
 
-        if n_rows <= CHUNK:
+        if n_rows <= chunk:
             score(0)
         else:
             with Workers(resolve_threads(n_jobs)) as workers:
-                workers.map(score, range(0, n_rows, CHUNK))
+                workers.map(score, range(0, n_rows, chunk))
         return result
 
     def summarise(

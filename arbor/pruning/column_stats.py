@@ -103,11 +103,14 @@ def column_stats(tree: Model, X: Any, stats: Stats | None = None, sample_weight:
                 f"use one of {[*_PICKS, *_COUNTS]}"
             )
         keys, restore = _keys(values)
-        keys, is_known = keys[rows], ~values.missing()[rows]
+        is_known = ~values.missing()[rows]
+        keys, known_weights, known_parts = keys[rows[is_known]], weights[is_known], parts[is_known]
+        missing_parts, n_known = parts[~is_known], np.append(0, is_known.cumsum())
         found: dict[str, list[Any]] = {statistic: [] for statistic in statistics}
         for span in spans:
-            known = is_known[span]
-            cells = _Cells(keys[span][known], weights[span][known], parts[span][known], parts[span][~known].sum())
+            own = slice(n_known[span.start], n_known[span.stop])
+            n_missing = missing_parts[span.start - own.start : span.stop - own.stop].sum()
+            cells = _Cells(keys[own], known_weights[own], known_parts[own], n_missing)
             for statistic, figures in found.items():
                 is_blank = statistic in _PICKS and not len(cells.keys)
                 figures.append(None if is_blank else (_ARITHMETIC | _PICKS | _COUNTS)[statistic](cells))
@@ -153,7 +156,8 @@ def _by_node(tree: Model, table: Table, weights: Floats | None) -> tuple[NDArray
     for position in range(1, tree.n_nodes):
         follows_sibling = parents[position - 1] == parents[position]
         starts[position] = starts[position - 1] + sizes[position - 1] if follows_sibling else starts[parents[position]]
-    order = np.array(starts)[leaves].argsort(kind="stable")
+    ranks = np.unique(starts, return_inverse=True)[1].astype(np.min_scalar_type(tree.n_nodes))
+    order = ranks[leaves].argsort(kind="stable")  # a radix sort, if the nodes are few
     return rows[order], parts[order], [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
 
 
