@@ -37,7 +37,7 @@ def rows_by_period(values: Values, length: str | None) -> dict[Period, NDArray[n
         raise ValueError(named("period") + " needs dates or times, but " + named("by") + f" has {contents_of(values)}")
     values = factorize(values)
     labels, codes = values.labels or (), values.positions()
-    order = np.argsort(codes, kind="stable")
+    order = codes.astype(np.min_scalar_type(-len(labels) - 1)).argsort(kind="stable")  # a radix sort, if they are few
     starts = np.flatnonzero(np.diff(codes[order])) + 1
     refuse_too_many(len(starts) + 1)
     return {
@@ -60,7 +60,8 @@ def _calendar_periods(values: Values, length: str) -> Values:
     seconds: Any = convert(np.where(values.missing(), 0, values.data).astype(np.int64), values.unit, "s")
     if values.time_zone is not None:
         seconds = pc.local_timestamp(pa.array(seconds, pa.timestamp("s", values.time_zone))).cast(pa.int64()).to_numpy()
-    days, codes = np.unique(convert(seconds, "s", "D"), return_inverse=True)
+    distinct = pa.array(convert(seconds, "s", "D")).dictionary_encode()
+    days, codes = distinct.dictionary.to_numpy().copy(), distinct.indices.to_numpy()
     if length == "week":
         days -= (days + _EPOCH_WEEKDAY) % 7
     names = days.astype("M8[D]").astype({"month": "M8[M]", "quarter": "M8[M]", "year": "M8[Y]"}.get(length, "M8[D]"))

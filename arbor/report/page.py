@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.collector import collector_paused
 from ..base.figures import Figures
 from ..base.files import write_bytes
 from ..base.outputs import refuse_several
@@ -45,6 +46,7 @@ def write_report(tree: Model, path: str | os.PathLike[str], X: Any = None, y: An
     write_bytes(path, report_html(tree, X, y, **options).encode())
 
 
+@collector_paused()
 def report_html(
     tree: Model,
     X: Any = None,
