@@ -1,6 +1,6 @@
-# arbor's split search for other Cython packages. docs/backend.md shows how to build against it.
+# arbor's split search for other Cython packages. docs/extending.md shows how to build against it.
 #
-# Every function runs without the GIL and keeps no pointer. It checks the limits and the values that it is given and
+# Every search runs without the GIL and keeps no pointer. It checks the limits and the values that it is given and
 # raises ValueError for bad ones, but it must trust that the arrays are as long as stated.
 
 from libc.stdint cimport int32_t, uint8_t
@@ -71,3 +71,20 @@ cdef int cut_by_targets(
     Workspace workspace, const SplitLimits* limits, const double* x, const double* targets, const double* weights,
     Py_ssize_t n_rows, Split* split, Cuts* cuts,
 ) except -1 nogil
+
+
+# A criterion of your own, for arbor.backend.CustomCriterion. A branch is an array: its rows, its weight, and from
+# BRANCH_SUMS on the weighted sum of each channel. Several threads may call these at once.
+cdef enum:
+    BRANCH_ROWS = 0
+    BRANCH_WEIGHT = 1
+    BRANCH_SUMS = 2
+
+# Higher is better, and -INFINITY says that the branch is not admissible.
+ctypedef double (*BranchScore)(const double* branch, int n_channels, void* data) noexcept nogil
+# At least the score of every branch whose figures each lie between those of `low` and `high`.
+ctypedef double (*BranchBound)(const double* low, const double* high, int n_channels, void* data) noexcept nogil
+
+# The objects to hand to CustomCriterion. These two need the GIL.
+cdef object wrap_score(BranchScore score)
+cdef object wrap_bound(BranchBound bound)

@@ -1,5 +1,6 @@
 """The split search on plain C arrays, for other Cython packages. kernels.pxd is its reference."""
 
+from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport fabs, isnan
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
@@ -273,6 +274,14 @@ cdef int cut_by_targets(
 ) except -1 nogil:
     begin(workspace, limits, n_rows, False, 0)
     return cut_rows(workspace, limits, x, NULL, targets, weights, n_rows, 0, split, cuts)
+
+
+cdef object wrap_score(BranchScore score):
+    return PyCapsule_New(<void*>score, "double (double *, int, void *)", NULL)
+
+
+cdef object wrap_bound(BranchBound bound):
+    return PyCapsule_New(<void*>bound, "double (double *, double *, int, void *)", NULL)
 
 
 def _partition(const double[:, ::1] counts not None, const double[::1] sums, Py_ssize_t n_ordered, SplitLimits limits):

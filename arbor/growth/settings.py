@@ -75,6 +75,7 @@ class Limits(TypedDict, total=False):
 
     kernel: int  # an impurities.Kernel
     last_kernel: int  # that of the splits just above max_depth
+    custom: int  # under the kernel CUSTOM, the address of a custom.Binding
     finds_surrogates: bool
     power: float
     n_classes: int  # 0 for an interval target
@@ -231,6 +232,7 @@ def make_settings(
     limits: Limits = {
         "kernel": (kernel := int(impurity_for(options.criterion, target).kernel)),
         "last_kernel": kernel,
+        "custom": 0,
         "finds_surrogates": False,
         "power": options.power,
         "n_classes": n_classes,

@@ -11,8 +11,10 @@
 # stands for both classes. The group [5, 5, 4] has 4 events where 2 are expected, and scores 2 * (4 - 2)**2 / 5 = 1.6.
 # So does the rest, [5, 5, 0]. The gain is 3.2, or 0.32 a row: the Gini index falls from 0.48 to 0.16.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
+from .custom cimport Custom, Scorer, score_branch
 from .impurities cimport Kernel, degree, deviance_unit, half_deviance
 from .memory cimport Scratch
 from .records cimport (
@@ -30,11 +32,19 @@ cdef enum Family:  # what a branch scores in each channel
     BERNOULLI    # the same, plus that of the rest of the weight
     RIDGE        # squared error under an L2 penalty on the branch's value: see ridge_score
     MAJORITY     # the weight of the heaviest class
+    CALLED       # whatever the caller's function returns, which need not be convex or positive
+
+
+# How far the sum of an admissible branch may lie to one side of its weight times the node's mean.
+cdef struct Leeway:
+    double per_weight
+    double fixed
 
 
 cdef struct Criterion:
     Layout layout
     Kernel kernel
+    Custom* custom           # under the kernel CUSTOM
     bint cumulative          # whether channel k is all classes above k
     const double* class_weights
     double leaf_size         # the fewest rows of a branch
@@ -62,6 +72,10 @@ cdef struct Criterion:
     bint bounded             # whether a branch's mean must lie between these two
     double lowest
     double highest
+    bint constrained         # whether monotonic constraints set them, and not just a deviance's need of events
+    Leeway above             # if so, the same bounds with room for rounding
+    Leeway below
+    Scorer scorer
 
 
 cdef int prepare(
@@ -70,10 +84,25 @@ cdef int prepare(
 cdef double bound_between(
     const Criterion* criterion, const lane_t* origin, const lane_t* start, const lane_t* stop, double* work
 ) noexcept nogil
+cdef double bound_by_leeway(
+    const Criterion* criterion, const lane_t* origin, const lane_t* start, const lane_t* stop, int direction,
+    double* work,
+) noexcept nogil
+
+
+cdef inline bint has_bounds(const Criterion* criterion) noexcept nogil:
+    """Whether a screen can rule out any bin."""
+    return criterion.custom.bound != NULL if criterion.family == CALLED else criterion.has_ceiling
+
+
+cdef inline double leeway_at(Leeway leeway, double weight) noexcept nogil:
+    return leeway.per_weight * weight + leeway.fixed
 
 
 cdef inline double gain_unit(const Criterion* criterion, const Frame* frame) noexcept nogil:
     """What turns a gain in the frame's units into a reduction in mean impurity, over the rows and the outputs."""
+    if criterion.family == CALLED:  # its scores are in the caller's units
+        return frame.weight_scale / criterion.total[WEIGHT]
     cdef double unit = 1 / criterion.total[WEIGHT] / criterion.layout.n_outputs
     for _ in range(degree(criterion.kernel)):
         unit /= frame.value_scale
@@ -172,6 +201,13 @@ cdef inline double ridge_score(const Criterion* criterion, const double* group) 
     return deviation * (deviation / weight) - own * (own / l2) * (1 - group[WEIGHT] / criterion.total[WEIGHT])
 
 
+cdef inline double custom_score(const Criterion* criterion, const double* group) noexcept nogil:
+    """Less the branch's share of the node's own score. It is -inf unless both are admissible."""
+    if criterion.scorer.of_node == -INFINITY:
+        return -INFINITY
+    return score_branch(&criterion.scorer, group) - criterion.scorer.of_node * (group[WEIGHT] / criterion.total[WEIGHT])
+
+
 cdef inline double score(const Criterion* criterion, const double* group) noexcept nogil:
     """What a branch adds to the gain of a split."""
     cdef double result = 0
@@ -186,6 +222,8 @@ cdef inline double score(const Criterion* criterion, const double* group) noexce
         if criterion.cumulative:
             return max(group[SUMS], group[WEIGHT] - group[SUMS])
         return group[SUMS + heaviest_class(criterion, group)]
+    if criterion.family == CALLED:
+        return custom_score(criterion, group)
     for k in range(criterion.n_channels):
         result += log_term(criterion, k, group[SUMS + k], group[WEIGHT])
     return max(result, 0.0)

@@ -1,9 +1,10 @@
 """Setting a criterion up for a node, and bounding the gain of any cut inside a bin."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint32_t
 
-from .impurities cimport AGREEMENT, Traits, curvature, deviance_unit, has_deviance, traits_of
+from .custom cimport open_scorer
+from .impurities cimport AGREEMENT, CUSTOM, Traits, curvature, deviance_unit, has_deviance, traits_of
 from .types cimport CLASSES, DEVIANCE, MEAN, SSE
 
 SUMMARY_COLUMNS = WEIGHT, CLASSES, MEAN, SSE, DEVIANCE
@@ -11,6 +12,9 @@ SUMMARY_COLUMNS = WEIGHT, CLASSES, MEAN, SSE, DEVIANCE
 cdef double ROUNDING = 1e-14  # of a gain, as a share of the node's impurity
 # Of a branch, as a share of the node's. A rate of zero would make any later event infinitely unlikely.
 cdef double LEAST_MEAN = 1e-9
+cdef double SUM_ROUNDING = 1e-13     # of a branch's sum, as a share of the size of the node's
+cdef double CUSTOM_ROUNDING = 1e-13  # of a difference of the caller's scores, as a share of the node's
+cdef double UNBOUNDED = 1e100, LEAST_GAIN = 1e-300  # in place of infinity and 0, which arithmetic treats apart
 
 
 cdef inline double inverse(double value) noexcept nogil:
@@ -25,6 +29,26 @@ cdef inline double inverse_variance(double share, int power, bint cumulative) no
     for _ in range(power):
         variance *= share * (1 - share) if cumulative else share
     return inverse(variance)
+
+
+cdef void set_leeway(Criterion* criterion) noexcept nogil:
+    cdef double weight = criterion.total[WEIGHT], mean = criterion.share[0]
+    cdef double lowest = max(criterion.lowest, -UNBOUNDED), highest = min(criterion.highest, UNBOUNDED)
+    cdef double spread = sqrt(criterion.impurity * inverse(criterion.quadratic_scale[0] * weight))
+    cdef double margin = SUM_ROUNDING * ((weight + criterion.l2) * (fabs(mean) + spread) + fabs(criterion.l2_sum))
+    if has_classes(criterion.layout.form):
+        lowest, highest = max(lowest, 0.0), min(highest, 1.0)
+    # A penalty's pseudo-row pulls the branch's value towards 0, which shifts the limits on its sum.
+    criterion.above = Leeway(highest - mean, highest * criterion.l2 - criterion.l2_sum + margin)
+    criterion.below = Leeway(mean - lowest, criterion.l2_sum - lowest * criterion.l2 + margin)
+
+
+cdef int prepare_custom(Criterion* criterion, const Frame* frame, Scratch scratch) except -1 nogil:
+    cdef double* room = <double*>scratch.take(3 * criterion.width * sizeof(double))
+    open_scorer(&criterion.scorer, criterion.custom, frame, criterion.total, room)
+    criterion.family, criterion.impurity = CALLED, INFINITY  # nothing limits its gain
+    criterion.floor = max(CUSTOM_ROUNDING * fabs(criterion.scorer.of_node), LEAST_GAIN)
+    return 0
 
 
 cdef int prepare(
@@ -42,7 +66,7 @@ cdef int prepare(
     criterion.share = criterion.total + SUMS + n
     criterion.scale = criterion.share + n
     criterion.quadratic_scale = criterion.scale + n
-    criterion.has_ceiling = traits.has_ceiling
+    criterion.has_ceiling, criterion.constrained = traits.has_ceiling, criterion.bounded
     criterion.looseness = 2 * most_curvature if traits.logarithmic else 1
     if traits.logarithmic:
         criterion.family = BERNOULLI if criterion.cumulative else LOGARITHMIC
@@ -73,7 +97,9 @@ cdef int prepare(
     # Half of the lightest row is more than rounding leaves in an empty branch, and less than any other holds.
     criterion.min_weight = max(criterion.min_weight, lightest / 2)
     criterion.least_weight = max(criterion.min_weight, lightest * criterion.leaf_size)
-    return 0
+    if criterion.constrained:
+        set_leeway(criterion)
+    return prepare_custom(criterion, frame, scratch) if criterion.kernel == CUSTOM else 0
 
 
 cdef inline double corner(const Criterion* criterion, int k, double total, double weight) noexcept nogil:
@@ -153,4 +179,37 @@ cdef double bound_between(
     if criterion.family == LOGARITHMIC and 0 < before[WEIGHT] and after[WEIGHT] < criterion.total[WEIGHT]:
         bound *= share_of_ceiling(criterion, before, after)
         return min(bound, highest_corner(criterion, 0, before, after, 0))  # events may come with no weight at all
+    return bound
+
+
+cdef inline double bound_to_one_side(
+    const Criterion* criterion, double least, double most, Leeway own, Leeway other, int sign, double* work
+) noexcept nogil:
+    """The most that a left branch gains whose weight is between two limits and whose deviation has this sign."""
+    # The left branch has its own leeway, and the right one deviates as far the other way. So the limit follows one line
+    # and then another, and the gain, being convex, peaks at an end or where they cross.
+    cdef double node = criterion.total[WEIGHT], weight, bound = 0
+    cdef double crossing = (leeway_at(other, node) - own.fixed) * inverse(own.per_weight + other.per_weight)
+    cdef int i
+    for i in range(3 if least < crossing < most else 2):
+        work[WEIGHT] = weight = least if i == 0 else most if i == 1 else crossing
+        work[SUMS] = weight * criterion.share[0] + sign * min(leeway_at(own, weight), leeway_at(other, node - weight))
+        bound = max(bound, split_gain(criterion, work, work + criterion.width))
+    return bound
+
+
+cdef double bound_by_leeway(
+    const Criterion* criterion, const lane_t* origin, const lane_t* start, const lane_t* stop, int direction,
+    double* work,
+) noexcept nogil:
+    """As bound_between, from the bounds on the branches' means alone. The criterion must be `constrained`."""
+    cdef double least, most, bound = 0
+    unpack(criterion, origin, start, work)
+    least = max(work[WEIGHT], criterion.min_weight)
+    unpack(criterion, origin, stop, work)
+    most = min(work[WEIGHT], criterion.total[WEIGHT] - criterion.min_weight)
+    if direction <= 0:
+        bound = bound_to_one_side(criterion, least, most, criterion.above, criterion.below, 1, work)
+    if direction >= 0:
+        bound = max(bound, bound_to_one_side(criterion, least, most, criterion.below, criterion.above, -1, work))
     return bound

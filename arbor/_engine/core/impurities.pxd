@@ -17,6 +17,7 @@ cpdef enum Kernel:
     GAMMA
     TWEEDIE
     AGREEMENT  # the weight of each branch's heaviest class: for surrogates, and for counting errors
+    CUSTOM     # the caller's own: see custom.pxd
 
 
 cdef struct Traits:
@@ -40,7 +41,8 @@ cdef inline Traits traits_of(Kernel kernel) noexcept nogil:
         return Traits(logarithmic=True, factor=2, variance_power=2, has_ceiling=True)
     if kernel == CHI2:
         return Traits(logarithmic=False, factor=1, variance_power=1, has_ceiling=True)
-    return Traits(logarithmic=False, factor=1, variance_power=0, has_ceiling=True)  # plain sums of squares
+    # Plain sums of squares. Under the caller's own score they only suggest orders of the levels.
+    return Traits(logarithmic=False, factor=1, variance_power=0, has_ceiling=kernel != CUSTOM)
 
 
 cdef inline double half_deviance(

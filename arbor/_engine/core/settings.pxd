@@ -16,6 +16,7 @@ cdef enum Policy:  # for missing values
 cdef struct Limits:
     Kernel kernel
     Kernel last_kernel
+    uint64_t custom
     bint finds_surrogates
     double power
     int n_classes

@@ -7,14 +7,16 @@ leaves weight w of the node's W on the left, where the sum deviates by d from w 
 
 A bin's ceiling puts in the largest d and the smallest w * (W - w) that a cut inside it could have. `rate_bins` does so
 for every bin, in loops without branches that compile to vector code. `sift_bins` then compares with the threshold.
+
+Monotonic constraints limit d too. A bin in which d cannot come within those limits has no admissible cut.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from ..core.criteria cimport (
-    MAJORITY, QUADRATIC, SUMS, admits_split, bound_between, combine, reaches, split_gain, squared_deviation,
-    squares_within, unpack,
+    CALLED, MAJORITY, QUADRATIC, SUMS, Leeway, bound_between, bound_by_leeway, combine, leeway_at, reaches,
+    squared_deviation, squares_within,
 )
 from ..core.records cimport (
     COUNTS, MOMENTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Form, has_classes, nothing_between,
@@ -22,11 +24,11 @@ from ..core.records cimport (
 from ..core.types cimport ROWS, WEIGHT, vectorised
 from ..rows.code_map cimport only_key
 from ..rows.histogram cimport low_code
+from .custom_screen cimport rate_custom
 
 cdef enum:
     INDEX_BITS = 0xFFFF  # the low bits of a rating give way to its bin's number, so that a plain maximum finds it
-    RUN = 8              # bins that one tight bound may rule out together,
-    FEW = 2              # if the ceilings of more than this many reach the threshold
+    FEW = 2              # a run gets a tight bound if the ceilings of more than this many bins reach the threshold
 
 cdef double SPREAD_MARGIN = 1 + 1e-6  # for rounding
 
@@ -49,6 +51,10 @@ cdef struct Constants:
     double mean
     double up      # deviations count with these two signs, so that a direction can hide one of them
     double down
+    Leeway above   # the criterion's
+    Leeway below
+    double most_up  # 0 if a direction forbids deviations of that sign, and else infinite
+    double most_down
     double weight_0  # of the two classes
     double weight_1
     double per_spread  # an interval target's mass is bounded by a linear form in its spread, sum and weight
@@ -62,12 +68,6 @@ cdef struct Constants:
 cdef struct Peaks:
     int64_t ceiling
     int64_t edge
-
-
-cdef inline int64_t bits_of(double value) noexcept nogil:
-    cdef int64_t bits
-    memcpy(&bits, &value, 8)
-    return bits
 
 
 cdef inline double from_small(lane_t value) noexcept nogil:
@@ -117,6 +117,26 @@ cdef inline double squared_extreme(double deviation, double mass, const Constant
     return extreme * fabs(extreme)
 
 
+cdef inline double most_leeway(Leeway own, Leeway other, double least, double most, double node) noexcept nogil:
+    """How far a left branch with a weight between two limits may deviate one way, so that the right does the other."""
+    return min(
+        max(leeway_at(own, least), leeway_at(own, most)),
+        max(leeway_at(other, node - least), leeway_at(other, node - most)),
+    )
+
+
+cdef inline double squared_admissible(
+    double low, double high, double least, double most, const Constants* c
+) noexcept nogil:
+    """The largest square of an admissible deviation from low to high, or 0, at a weight from least to most."""
+    high = min(high, most_leeway(c.above, c.below, least, most, c.weight), c.most_up)
+    low = max(low, -most_leeway(c.below, c.above, least, most, c.weight), -c.most_down)
+    cdef double squares = max(high * high, low * low)
+    cdef int64_t bits = bits_of(squares) & ~(bits_of(high - low) >> 63)  # 0 if high < low, as in note_bin
+    memcpy(&squares, &bits, 8)
+    return squares
+
+
 cdef inline double per_product(double squares, double weight, double other_weight, const Constants* c) noexcept nogil:
     """Divide by the least w * (W - w) between two weights. It is concave, so that lies at one of them."""
     return squares / max(min(weight * (c.weight - weight), other_weight * (c.weight - other_weight)), c.least_product)
@@ -147,7 +167,7 @@ cdef inline double note_bin(
 
 cdef inline Peaks rate_one_channel(
     const lane_t* edges, const lane_t* origin_lanes, Py_ssize_t n_bins, Constants c, double* ceilings, Form form,
-    int n_lanes, bint majority,
+    int n_lanes, bint majority, bint constrained,
 ) noexcept nogil:
     # Inside a bin the deviation can rise by its positive parts and fall by its negative ones. Those differ by the
     # change over the bin and add up to its mass, so the deviation stays within (start + stop +- mass) / 2.
@@ -168,6 +188,11 @@ cdef inline Peaks rate_one_channel(
             # agrees with class_total - 2 * deviation of the weight, and calling it 1 with the rest.
             ceiling = max(c.class_total - both, c.weight - c.class_total + both) + mass
             edge = max(c.class_total - 2 * stop.deviation, c.weight - c.class_total + 2 * stop.deviation)
+        elif constrained:
+            ceiling = 4 * squared_admissible((both - mass) / 2, (both + mass) / 2, start.weight, stop.weight, &c)
+            ceiling = per_product(ceiling * c.scale, start.weight, stop.weight, &c)
+            edge = squared_admissible(stop.deviation, stop.deviation, stop.weight, stop.weight, &c)
+            edge = per_product(edge, stop.weight, stop.weight, &c)
         else:
             ceiling = per_product(squared_extreme(both, mass, &c) * c.scale, start.weight, stop.weight, &c)
             edge = per_product(squared_extreme(stop.deviation, 0, &c), stop.weight, stop.weight, &c)
@@ -175,14 +200,18 @@ cdef inline Peaks rate_one_channel(
     return peaks
 
 
-cdef inline Peaks rate_classes(
+cdef inline Peaks rate_form(
     const lane_t* edges, const lane_t* origin, Py_ssize_t n_bins, const Constants* c, double* ceilings, Form form,
-    bint majority,
+    bint majority, bint constrained,
 ) noexcept nogil:
-    """Constant arguments give each form a loop of its own."""
+    """Constant arguments give each form a loop of its own. A majority is always of classes."""
+    if form == MOMENTS and not majority:
+        return rate_one_channel(edges, origin, n_bins, c[0], ceilings, MOMENTS, 2, False, constrained)
+    if form == WEIGHTED_MOMENTS and not majority:
+        return rate_one_channel(edges, origin, n_bins, c[0], ceilings, WEIGHTED_MOMENTS, 3, False, constrained)
     if form == COUNTS:
-        return rate_one_channel(edges, origin, n_bins, c[0], ceilings, COUNTS, 1, majority)
-    return rate_one_channel(edges, origin, n_bins, c[0], ceilings, WEIGHTED_COUNTS, 3, majority)
+        return rate_one_channel(edges, origin, n_bins, c[0], ceilings, COUNTS, 1, majority, constrained)
+    return rate_one_channel(edges, origin, n_bins, c[0], ceilings, WEIGHTED_COUNTS, 3, majority, constrained)
 
 
 cdef inline double most_agreement(const Criterion* criterion, const double* before, const double* after) noexcept nogil:
@@ -275,14 +304,12 @@ cdef vectorised rate_placement(
         peaks[0] = rate_outputs(criterion, edges, origin, n_bins, c[0], ceilings, work)
     elif criterion.n_channels > 1:
         peaks[0] = rate_channels(criterion, edges, origin, n_bins, c[0], ceilings, work)
-    elif form == MOMENTS:
-        peaks[0] = rate_one_channel(edges, origin, n_bins, c[0], ceilings, MOMENTS, 2, False)
-    elif form == WEIGHTED_MOMENTS:
-        peaks[0] = rate_one_channel(edges, origin, n_bins, c[0], ceilings, WEIGHTED_MOMENTS, 3, False)
     elif criterion.family == MAJORITY:
-        peaks[0] = rate_classes(edges, origin, n_bins, c, ceilings, form, True)
+        peaks[0] = rate_form(edges, origin, n_bins, c, ceilings, form, True, False)
+    elif criterion.constrained:
+        peaks[0] = rate_form(edges, origin, n_bins, c, ceilings, form, False, True)
     else:
-        peaks[0] = rate_classes(edges, origin, n_bins, c, ceilings, form, False)
+        peaks[0] = rate_form(edges, origin, n_bins, c, ceilings, form, False, False)
 
 
 cdef inline Constants constants_of(const Screen* screen) noexcept nogil:
@@ -296,6 +323,9 @@ cdef inline Constants constants_of(const Screen* screen) noexcept nogil:
     c.up, c.down, c.most_hidden = 1, -1, 0 if screen.only_edges else INFINITY
     if screen.direction:  # rising means leave the left branch below the node's mean
         c.up = c.down = -screen.direction
+    if criterion.constrained:
+        c.above, c.below = criterion.above, criterion.below
+        c.most_up, c.most_down = 0 if screen.direction > 0 else INFINITY, 0 if screen.direction < 0 else INFINITY
     if has_classes(criterion.layout.form):
         c.weight_0, c.weight_1 = criterion.class_weights[0], criterion.class_weights[1]
     else:
@@ -330,18 +360,10 @@ cdef int open_screen(
             n *= 2
     screen[0] = Screen(
         criterion=criterion, direction=0, n_placements=n, origins=origins, edges_count=True, only_edges=False,
-        achieved=0, threshold=criterion.floor, work=<double*>scratch.take(3 * criterion.width * sizeof(double)),
+        achieved=0, highest=0, threshold=criterion.floor,
+        work=<double*>scratch.take(3 * criterion.width * sizeof(double)),
     )
     return 0
-
-
-cdef inline double gain_at(
-    const Screen* screen, const lane_t* origin, const lane_t* edge, int direction
-) noexcept nogil:
-    unpack(screen.criterion, origin, edge, screen.work)
-    if not admits_split(screen.criterion, screen.work, direction):
-        return 0
-    return split_gain(screen.criterion, screen.work, screen.work + screen.criterion.width)
 
 
 cdef double rate_bins(Screen* screen, const lane_t* edges, Py_ssize_t n_bins, double* ceilings) noexcept nogil:
@@ -356,6 +378,9 @@ cdef double rate_bins(Screen* screen, const lane_t* edges, Py_ssize_t n_bins, do
     cdef double ceiling, highest = 0
     for placement in range(screen.n_placements):
         origin = screen.origins + placement * n_lanes
+        if screen.criterion.family == CALLED:
+            highest = max(highest, rate_custom(screen, edges, origin, n_bins, ceilings + placement * padded(n_bins)))
+            continue
         rate_placement(screen.criterion, edges, origin, n_bins, &constants, ceilings, screen.work, &peaks)
         memcpy(&ceiling, &peaks.ceiling, 8)
         if not screen.criterion.has_ceiling:
@@ -366,9 +391,21 @@ cdef double rate_bins(Screen* screen, const lane_t* edges, Py_ssize_t n_bins, do
         highest = max(highest, ceiling)
         if screen.edges_count and peaks.edge > INDEX_BITS and ceiling > screen.threshold:
             i = peaks.edge & INDEX_BITS  # the best edge ends this bin
-            screen.achieved = max(screen.achieved, gain_at(screen, origin, edges + (i + 1) * n_lanes, screen.direction))
-            screen.threshold = max(screen.threshold, screen.achieved)
+            note_gain(screen, gain_at(screen, origin, edges + (i + 1) * n_lanes, screen.direction))
+    screen.highest = max(screen.highest, highest)
     return highest
+
+
+cdef inline bint may_reach(
+    const Screen* screen, const lane_t* origin, const lane_t* start, const lane_t* stop
+) noexcept nogil:
+    """Whether the tight bounds allow a cut between two edges to reach the threshold."""
+    cdef const Criterion* criterion = screen.criterion
+    if criterion.constrained and not reaches(
+        bound_by_leeway(criterion, origin, start, stop, screen.direction, screen.work), screen.threshold
+    ):
+        return False
+    return reaches(bound_between(criterion, origin, start, stop, screen.work), screen.threshold)
 
 
 cdef Py_ssize_t sift_bins(
@@ -395,15 +432,15 @@ cdef Py_ssize_t sift_bins(
             for i in range(run, stop):
                 count += reaches(ceilings[i], threshold)
             # Ceilings are loose for logarithmic criteria, where one bound often clears a whole run.
-            if count == 0 or (count > FEW and criterion.family != QUADRATIC and not reaches(
-                bound_between(criterion, origin, edges + run * n_lanes, edges + stop * n_lanes, screen.work), threshold
+            if count == 0 or (count > FEW and criterion.family != QUADRATIC and not may_reach(
+                screen, origin, edges + run * n_lanes, edges + stop * n_lanes
             )):
                 continue
             for i in range(run, stop):
                 if verdicts[i] != DROPPED or not reaches(ceilings[i], threshold):
                     continue
                 start = edges + i * n_lanes
-                if not reaches(bound_between(criterion, origin, start, start + n_lanes, screen.work), threshold):
+                if not may_reach(screen, origin, start, start + n_lanes):
                     continue
                 known = axis != NULL and only_key(code_map, low_code(axis, i), low_code(axis, i + 1) - 1, &key)
                 if known and not reaches(

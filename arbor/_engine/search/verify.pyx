@@ -3,9 +3,10 @@
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from ..core.criteria cimport has_bounds
 from ..core.memory cimport Mark, take_zeros
-from ..core.records cimport COUNTS, Addend, Form, accumulate, add_to_bin, addend_of
-from ..core.types cimport lowest_bit
+from ..core.records cimport COUNTS, Addend, Form, accumulate, add_to_bin, addend_of, has_outputs, outputs_of
+from ..core.types cimport lowest_bit, prefetch
 from ..rows.gather cimport read_keys
 from .screen cimport DROPPED, GATHERED, padded, rate_bins, sift_bins, take_ceilings
 
@@ -15,6 +16,13 @@ cdef enum:
     ITEMS_PER_BUCKET = 2  # twice as many where buckets are screened
     KEYS_PER_ITEM = 256   # keys are dense if they span less than this for each item,
     MAX_DENSE = 1 << 22   # and than this in all
+    AHEAD = 16            # items between one whose outputs are prefetched and one that is read
+    CACHED_ITEMS = 1024   # whose outputs are all prefetched, since sorting will scatter them
+
+
+cdef inline void prefetch_outputs(const Item* items, Py_ssize_t i, Py_ssize_t n, Form form) noexcept nogil:
+    if has_outputs(form):
+        prefetch(outputs_of(&items[min(i, n - 1)].record))
 
 
 cdef int list_sorted(Listing* listing, const Item* items, Py_ssize_t n) except -1 nogil:
@@ -24,6 +32,7 @@ cdef int list_sorted(Listing* listing, const Item* items, Py_ssize_t n) except -
     for i in range(n):
         if i == 0 or items[i].key != items[i - 1].key:
             begin_value(listing, items[i].key)
+        prefetch_outputs(items, i + AHEAD, n, form)
         addend = addend_of(&items[i].record, listing.frame, form)
         add_to_bin(listing.edge, &addend, form)
         if listing.value_of_row != NULL:
@@ -53,6 +62,7 @@ cdef inline void fill_buckets(
     cdef Py_ssize_t i
     cdef Addend addend
     for i in range(n):
+        prefetch_outputs(items, i + AHEAD, n, form)
         addend = addend_of(&items[i].record, &frame, form)
         add_to_bin(bins + bucket_of(items[i].key, low, shift) * n_lanes, &addend, form)
 
@@ -101,6 +111,7 @@ cdef int list_dense(
     cdef lane_t* edges = <lane_t*>take_zeros(scratch, (n_keys + 1) * n_lanes * sizeof(lane_t))
     memcpy(edges, listing.edge, n_lanes * sizeof(lane_t))
     for i in range(n):
+        prefetch_outputs(items, i + AHEAD, n, form)
         addend = addend_of(&items[i].record, listing.frame, form)
         add_to_bin(edges + (ranks[items[i].key - low] + 1) * n_lanes, &addend, form)
     if listing.value_of_row != NULL:
@@ -125,8 +136,13 @@ cdef int list_items(
     cdef int shift = 0
     if start != NULL:
         move_to(listing, start, True)
+    if listing.screen != NULL and not has_bounds(listing.screen.criterion):
+        listing.screen = NULL
     for i in range(n):
         low, high = min(low, items[i].key), max(high, items[i].key)
+    if has_outputs(listing.layout.form) and listing.short_run < n <= CACHED_ITEMS:
+        for i in range(n):
+            prefetch(outputs_of(&items[i].record))
     if not have_keys and (n <= listing.short_run or low == high or listing.screen == NULL):
         read_keys(items, n, listing.column)
         return list_items(listing, items, spare, n, NULL, True, scratch)
