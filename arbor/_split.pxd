@@ -1,6 +1,7 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
-from ._engine.core.criteria cimport RIDGE, Criterion, score, squared_deviation
+from ._engine.core.criteria cimport CALLED, RIDGE, Criterion, score, squared_deviation
 from ._engine.core.memory cimport Scratch
 from ._engine.core.sorting cimport Ranked
 from ._engine.core.types cimport WEIGHT, Method
@@ -55,6 +56,8 @@ cdef inline double score_apart(const Groups* groups, const Criterion* criterion)
     cdef double gain = 0
     cdef const double* group
     cdef Py_ssize_t i
+    if criterion.family == CALLED:  # the caller's score may well prefer groups together
+        return INFINITY
     for i in range(groups.n):
         group = group_at(groups, i, criterion)
         if criterion.family == RIDGE:  # each branch pays the penalty, so only squared error gives a bound

@@ -4,13 +4,15 @@ from libc.math cimport frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memmove
 
-from ..core.impurities cimport has_deviance
+from ..core.custom cimport MAX_CHANNELS
+from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport extend, shrink
 from ..core.records cimport (
-    COUNTS, MOMENTS, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form, add_outputs,
-    add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of, record_at,
+    COUNTS, MOMENTS, MOMENTS_WIDTH, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form,
+    add_outputs, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of, record_at,
     start_of_output,
 )
+from ..core.summary cimport squared_distance
 from ..core.types cimport CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
 from .code_map cimport FIRST_CODE, code_t
 from .coding cimport TILE, codes_of
@@ -27,6 +29,7 @@ cdef enum:
     AHEAD = 24  # rows between one that is prefetched and one that is read
 
 cdef double MEAN_ROUNDING = 2.3e-16
+cdef double UNCENTRED[(1 + 2 * MAX_CHANNELS) * MOMENTS_WIDTH]  # a summary whose means are all 0
 
 
 cdef inline double power_below(double value) noexcept nogil:
@@ -53,7 +56,7 @@ cdef Frame frame_for(const Layout* layout, const double* summary) noexcept nogil
     cdef Frame frame = Frame(
         0, 1, 1, 1, summary[WEIGHT] / max(summary[ROWS], 1.0), layout.n_outputs, layout.n_lanes, NULL
     )
-    cdef double squares
+    cdef double squares, largest_sum = 2.0 ** 62
     if layout.form == OUTPUT_MOMENTS:
         frame.summary = summary
     if has_weights(layout.form):
@@ -62,9 +65,12 @@ cdef Frame frame_for(const Layout* layout, const double* summary) noexcept nogil
         # A deviance needs uncentred sums, which are zero exactly when there are no events.
         frame.centre = 0 if has_deviance(layout.kernel) else summary[MEAN]
         squares = summary[SSE] + summary[WEIGHT] * (summary[MEAN] - frame.centre) ** 2
+        if layout.kernel == CUSTOM:  # custom.pxd says why
+            frame.summary, largest_sum = UNCENTRED, 2.0 ** 52
+            squares += summary[WEIGHT] * squared_distance(summary, UNCENTRED, layout)
         squares = (squares + summary[WEIGHT] * squared_rounding(layout, summary)) * frame.weight_scale
         # Cauchy-Schwarz: the weighted absolute residuals add up to at most sqrt(weight * squares).
-        frame.value_scale = power_below(2.0 ** 62 / sqrt(summary[WEIGHT] * frame.weight_scale) / sqrt(squares))
+        frame.value_scale = power_below(largest_sum / sqrt(summary[WEIGHT] * frame.weight_scale) / sqrt(squares))
         frame.spread_scale = power_below(2.0 ** 30 / squares)
     return frame
 

@@ -6,6 +6,7 @@ from libc.string cimport memset
 
 from ..._split cimport Partition, score_apart
 from ..core.criteria cimport SUMS, bound_between, gain_unit, prepare, score
+from ..core.custom cimport Custom
 from ..core.evidence cimport test_of_node
 from ..core.impurities cimport AGREEMENT
 from ..core.memory cimport Mark, release, take_zeros
@@ -75,6 +76,7 @@ cdef int set_up(
     cdef const Limits* limits = limits_of(search)
     cdef const Frame* frame = frame_of(search)
     criterion.layout, criterion.kernel = question.layout, limits.kernel
+    criterion.custom = <Custom*>limits.custom
     criterion.cumulative = question.layout.n_classes == 2 or limits.ordinal
     criterion.class_weights, criterion.leaf_size = question.settings.class_weights, limits.leaf_size
     criterion.min_weight = limits.min_weight * frame.weight_scale

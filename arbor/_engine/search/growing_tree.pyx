@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.stdlib cimport free
 
-from ..core.impurities cimport has_deviance
+from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
 from ..core.records cimport (
     SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
@@ -66,7 +66,7 @@ cdef bint can_split(const double* summary, int depth, const Settings* settings) 
         n_present += summary[CLASSES + k] > 0
     if settings.limits.n_classes:
         return n_present > settings.limits.n_outputs
-    return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT]
+    return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT] or settings.limits.kernel == CUSTOM
 
 
 cdef object array_of(const Buffer* buffer, dtype):

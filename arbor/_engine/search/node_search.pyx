@@ -20,6 +20,7 @@ from .candidates cimport (
 )
 from .few_rows cimport find_outclassed, is_outclassed
 from .grouping cimport Bins, Grouping, edge_of, group_levels, group_ranges, write_rule
+from .guesses cimport FIRST_PART, WIDENING, make_guess, withdraw_guess
 from .quantile_split cimport best_quantile_split
 from .quantiles cimport Targets, rank_targets
 from .ranking cimport Ranking, best_size, note_worth, tie_margin, worth_of
@@ -181,6 +182,20 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
     return n_gathered
 
 
+cdef double settle_by_guesses(
+    Search search, Candidate* candidates, Py_ssize_t n, const uint8_t* outclassed
+) except -1 nogil:
+    """As settle_all, first under the guesses of guesses.pxd if monotonic constraints call for them."""
+    cdef double guess, n_gathered = 0, n_rows = search.question.summary[ROWS] / FIRST_PART
+    while True:
+        guess = make_guess(search, candidates, n, n_rows) if search.criterion.constrained else 0
+        n_gathered += settle_all(search, candidates, n, outclassed)
+        if guess == 0:
+            return n_gathered
+        withdraw_guess(search, candidates, n, guess)
+        n_rows *= WIDENING
+
+
 cdef int32_t* group_ranks(Search search, const Candidate* candidate, const Targets* targets) except NULL nogil:
     """The group of each rank, or -1 for a row that is left out, on an input that has just been grouped."""
     cdef const Grouping* grouping = candidate.grouping
@@ -292,7 +307,7 @@ cdef int find_rules(
     if by_quantiles:
         settle_by_quantiles(search, candidates, n)
     else:
-        answer.n_gathered = settle_all(search, candidates, n, outclassed)
+        answer.n_gathered = settle_by_guesses(search, candidates, n, outclassed)
     while answer.n_rules < question.n_wanted:
         best = first_of_the_best(search, candidates, n)
         if best == NULL:
