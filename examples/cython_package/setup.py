@@ -5,4 +5,5 @@ from setuptools import setup
 
 from arbor.backend import get_include
 
-setup(name="stumps", ext_modules=cythonize("stumps.pyx", include_path=[get_include()], language_level=3))
+modules = cythonize(["stumps.pyx", "uplift_score.pyx"], include_path=[get_include()], language_level=3)
+setup(name="stumps", ext_modules=modules)

@@ -11,9 +11,10 @@ from zipfile import ZipFile
 import brute_force
 import numpy as np
 import pytest
-from places import ROOT
+from custom_scores import assert_every_split_is_best
+from places import EXAMPLES, ROOT
 
-from arbor.backend import get_include
+from arbor.backend import CodedTable, get_include
 
 pytestmark = pytest.mark.native("the platform's own C compiler")
 
@@ -107,3 +108,56 @@ def test_another_package_cuts_columns_as_brute_force_does(stumps, n_classes, max
 def test_the_kernels_refuse_bad_values(stumps, y, n_classes, max_branches):
     with pytest.raises(ValueError, match="must be"):
         stumps.cut_columns(np.array([[0.0], [1]]), y, np.ones(2), n_classes, max_branches)
+
+
+@pytest.fixture
+def uplift(package, monkeypatch):
+    """The example, and the keywords that give it the compiled criterion."""
+    monkeypatch.syspath_prepend(package)
+    monkeypatch.syspath_prepend(EXAMPLES)
+    compiled = import_module("uplift_score")
+    return import_module("uplift_tree"), {"score": compiled.score, "bound": compiled.bound}
+
+
+@pytest.mark.parametrize("outcome", ["purchase", "profit"])
+def test_the_uplift_tree_makes_the_splits_of_brute_force(uplift, outcome):
+    example, compiled = uplift
+    X, treated, bought, _ = example.campaign(400)
+    y = bought * (1 if outcome == "purchase" else np.random.default_rng(0).normal(5, 10, 400))
+    overall = y[treated].mean() - y[~treated].mean()
+
+    def score(branch):
+        rows, _, n_treated, treated_sum, total = branch
+        if min(n_treated, rows - n_treated) < 10:
+            return -np.inf
+        return rows * (treated_sum / n_treated - (total - treated_sum) / (rows - n_treated) - overall) ** 2
+
+    tree = example.uplift_splitter(CodedTable(X), treated, y, min_arm=10, max_depth=3, **compiled).grow()
+    regions = np.unique(X["region"], return_inverse=True)[1]
+    columns = [(X["age"] / 1, {}), (X["income"], {}), (regions / 1, {"nominal": True})]
+    assert_every_split_is_best(tree, X, score, np.column_stack([treated, treated * y, y]), np.ones(400), columns, 3)
+    for leaf in np.unique(leaves := tree.apply(X)):
+        rows = leaves == leaf
+        assert tree.predict(X, rows) == pytest.approx(y[rows & treated].mean() - y[rows & ~treated].mean())
+    in_python = example.uplift_splitter(CodedTable(X), treated, y, min_arm=10, max_depth=3).grow()
+    assert np.array_equal(in_python.apply(X), leaves)
+
+
+def test_neither_threads_nor_the_bound_change_a_large_uplift_tree(uplift):
+    example, compiled = uplift
+    X, treated, bought, _ = example.campaign(150_000)
+    table = CodedTable(X | {"noise": np.random.default_rng(1).normal(size=150_000)})
+    trees = [
+        example.uplift_splitter(table, treated, bought, max_depth=4, **compiled | changes).grow(n_jobs=n_jobs)
+        for changes, n_jobs in (({}, 1), ({}, 3), ({"bound": None}, 2))
+    ]
+    assert trees[0] == trees[1] == trees[2]
+
+
+def test_the_uplift_example_finds_the_planted_groups(package):
+    printed = python(
+        str(EXAMPLES / "uplift_tree.py"), folder=package, site=os.pathsep.join([str(package), get_include()])
+    )
+    assert "age < 39.5" in printed
+    assert "region in {north, west}" in printed
+    assert float(printed.split("new customers: ")[1].split()[0]) < 0.02

@@ -1,0 +1,169 @@
+"""A criterion that the caller brings, and the searches under it. docs/extending.md is the manual."""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._engine.core.custom import MOST_CHANNELS, Binding
+from .._engine.core.impurities import Kernel
+from .._engine.search.growing_tree import Grown
+from ..base.outputs import joined
+from ..base.schema import Floats, Target
+from ..growth.options import Options
+from ..growth.settings import Settings
+from ..growth.training import Training, check_size
+from ..model.nodes import CLASSES, WEIGHT
+from ..model.rule import Rule
+from ..table.target import check_weights
+from ..tree import Tree
+from .building import with_figures
+from .calls import grow_tree
+from .flat import floats_of
+from .pointers import pointer_of
+from .splitter import Splitter
+from .table import CodedTable, check_table, workers_for
+
+_DOUBLES = ctypes.POINTER(ctypes.c_double)
+#: Decorators that make C functions of Python ones. Those are slow, but need no compiler.
+SCORE_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, _DOUBLES, ctypes.c_int, _DOUBLES)
+BOUND_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, _DOUBLES, _DOUBLES, ctypes.c_int, _DOUBLES)
+OPTIONS = (
+    "max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split", "min_weight_fraction_leaf", "min_worth",
+    "max_features", "random_state", "exhaustive", "min_cat_size", "use_var_once", "unseen", "cut_points", "round_cuts",
+)  # fmt: skip
+# Any least worth rules out the splits on trial, which gain nothing and so are never shown to the score.
+_LEAST_WORTH = 1e-300
+
+
+class CustomCriterion:
+    """A score of one branch. A split gains the scores of its two branches, less that of the node.
+
+    A branch is an array of doubles: its rows, its weight, then the weighted sum of each channel.
+
+    - `score(branch, n_channels, data)` is a C function. It returns -inf for a branch that is not admissible.
+    - `bound(low, high, n_channels, data)`, another, is at least the score of every branch between those two. It only
+      saves time.
+    - `data` points to a copy of `parameters`, as doubles, or else to the user data of a scipy.LowLevelCallable.
+    - `value(branches)`, in Python, takes a row for each leaf and returns their predictions. By default those are the
+      means of the first channel.
+    """
+
+    def __init__(
+        self, score: Any, *, bound: Any = None, parameters: Any = None, value: Callable[[Floats], Any] | None = None
+    ) -> None:
+        self._score = pointer_of(score, "score", "double (double *, int, void *)")
+        self._bound = None if bound is None else pointer_of(bound, "bound", "double (double *, double *, int, void *)")
+        self._parameters = None if parameters is None else floats_of(parameters, "parameters")
+        if parameters is not None and self._score.data:
+            raise ValueError("score brings its own user data, so parameters cannot be given too")
+        if self._bound and self._bound.data not in (0, self._score.data):
+            raise ValueError("bound gets the same data as score, so it cannot bring other user data")
+        if not (value is None or callable(value)):
+            raise TypeError(f"value must be a function of an array of branches, not {type(value).__name__}")
+        self._value = value or (lambda branches: branches[:, CLASSES] / branches[:, WEIGHT])
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a CustomCriterion holds addresses, so it stays in its process: make one in each")
+
+    def _bind(self, units: Floats, absolutes: NDArray[np.intc]) -> Binding:
+        data = self._score.data if self._parameters is None else self._parameters.ctypes.data
+        return Binding(self._score.address, self._bound.address if self._bound else 0, data, units, absolutes)
+
+
+class CustomSplitter(Splitter):
+    """A Splitter for a CustomCriterion. `channels` has a row for each row of the table, and a column for each channel.
+
+    Splits are two-way, and missing values take the branch that gains more. The options are those in OPTIONS.
+    """
+
+    def __init__(
+        self, table: CodedTable, channels: Any, criterion: CustomCriterion, *, sample_weight: Any = None, **options: Any
+    ) -> None:
+        check_table(table)
+        if not isinstance(criterion, CustomCriterion):
+            raise TypeError(f"criterion must be a CustomCriterion, not {type(criterion).__name__}")
+        if foreign := [name for name in options if name not in OPTIONS]:
+            raise TypeError(f"CustomSplitter has no option {foreign[0]!r}: it takes {', '.join(OPTIONS)}")
+        weights = check_weights(sample_weight, table.n_rows)
+        scaled, units = _scaled(_checked_channels(channels, table.n_rows), weights)
+        outputs, self._absolutes = _with_absolutes(scaled, criterion._bound is not None)
+        target = joined([Target(f"channel {k}", "interval") for k in range(outputs.shape[1])])
+        chosen = Options(criterion="squared_error", safeguards=False, min_samples_leaf=1).changed(options)
+        self._table, self._criterion, self._units = table, criterion, np.concatenate([np.ones(CLASSES), units])
+        self._training = Training(table._table, target, outputs, chosen, weights, None, table._codes)
+
+    def grow(
+        self,
+        rows: Any = None,
+        *,
+        columns: Any = None,
+        seed: int | None = None,
+        n_jobs: int | None = 1,
+        leaves: NDArray[np.int32] | None = None,
+    ) -> Tree:
+        """As Splitter.grow. The leaves predict what the criterion's `value` gives."""
+        with self._calling(self._settings(columns, seed)) as settings, workers_for(n_jobs) as workers:
+            store = self._training.store(workers, self._places(rows))
+            return grow_tree(self._table, store, settings, self._tree_of, workers, leaves)
+
+    def _search(self, rows: Any, settings: Settings, n_jobs: int | None) -> list[Rule]:
+        with self._calling(settings) as settings:
+            return super()._search(rows, settings, n_jobs)
+
+    @contextmanager
+    def _calling(self, settings: Settings) -> Iterator[Settings]:
+        """Settings that are good for one call. A fault of the criterion comes before any error that it led to."""
+        binding, kernel = self._criterion._bind(self._units, self._absolutes), int(Kernel["CUSTOM"])
+        min_worth = max(settings.limits["min_worth"], _LEAST_WORTH)
+        try:
+            yield settings.changed(kernel=kernel, last_kernel=kernel, custom=binding.address, min_worth=min_worth)
+        finally:
+            binding.raise_fault()
+
+    def _tree_of(self, grown: Grown) -> Tree:
+        tree = self._training.tree_of(grown)
+        nodes, means = tree.nodes, tree.nodes.values[:, : len(self._units) - CLASSES]
+        sizes = nodes.summaries[:, :CLASSES] * nodes.is_leaf[:, None]
+        branches = (np.hstack([sizes, means * sizes[:, [WEIGHT]]]) * self._units)[nodes.is_leaf]
+        given, values = floats_of(self._criterion._value(branches), "the result of value"), np.zeros(tree.n_nodes)
+        if given.shape != (len(branches),) or not np.isfinite(given).all():
+            raise ValueError(f"value must return a finite number for each of the {len(branches)} leaves, not {given}")
+        values[nodes.is_leaf] = given
+        note = tree.note and "no split that the limits and the criterion allow gains anything"
+        return with_figures(tree.replace(target=Target("value", "interval"), note=note), sizes, values)
+
+
+def _checked_channels(channels: Any, n_rows: int) -> Floats:
+    matrix = floats_of(channels, "channels")
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or len(matrix) != n_rows or not 1 <= matrix.shape[1] <= MOST_CHANNELS:
+        raise ValueError(
+            f"channels needs a row for each of the table's {n_rows:,} rows and from 1 to {MOST_CHANNELS} columns, but "
+            f"its shape is {matrix.shape}"
+        )
+    return matrix
+
+
+def _scaled(channels: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """Each channel over its unit, a power of two near its root mean square, since all share one frame; and those."""
+    units, shares = np.empty(channels.shape[1]), None if weights is None else weights / weights.max()
+    for k, channel in enumerate(channels.T):
+        if not np.isfinite(largest := np.abs(channel).max()):
+            raise ValueError(f"channels must be finite, but column {k} has NaN or infinite values")
+        check_size(f"channel {k}", largest)
+        units[k] = np.ldexp(1.0, np.frexp(np.sqrt(np.average(channel * channel, weights=shares)))[1])
+    return channels / units, units
+
+
+def _with_absolutes(channels: Floats, has_bound: bool) -> tuple[Floats, NDArray[np.intc]]:
+    """The outputs to sum, and the place in a group of each figure's absolute sum, which only a bound needs."""
+    n = channels.shape[1]
+    signed = [k for k in range(n) if has_bound and channels[:, k].min() < 0]
+    places = np.arange(CLASSES + n, dtype=np.intc)
+    places[CLASSES:][signed] = CLASSES + n + np.arange(len(signed))
+    extra = signed or [0] * (n == 1)  # a lone output would be summed in another form, and its levels merely sorted
+    return np.hstack([channels, np.abs(channels[:, extra])]) if extra else channels, places
