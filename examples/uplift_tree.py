@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from arbor import Rule
-from arbor.backend import SCORE_TYPE, CodedTable, CustomCriterion, CustomSplitter, Fork, build_tree
+from arbor.backend import CodedTable, CustomCriterion, CustomSplitter, Fork, build_tree
 
 
-@SCORE_TYPE
-def python_score(branch, n_channels, parameters):
+def python_score(branch, parameters):
     """The weight of a branch, times the squared distance of its uplift from the overall one."""
-    _, weight, treated, treated_sum, control, control_sum = branch[:6]
-    min_arm, overall_uplift = parameters[:2]
+    _, weight, treated, treated_sum, control, control_sum = branch
+    min_arm, overall_uplift = parameters
     if min(treated, control) < min_arm:
         return -np.inf
     return weight * (treated_sum / treated - control_sum / control - overall_uplift) ** 2

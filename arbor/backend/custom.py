@@ -1,6 +1,5 @@
 """A criterion that the caller brings, and the searches under it. docs/extending.md is the manual."""
 
-import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,10 +26,6 @@ from .pointers import pointer_of
 from .splitter import Splitter
 from .table import CodedTable, check_table, workers_for
 
-_DOUBLES = ctypes.POINTER(ctypes.c_double)
-#: Decorators that make C functions of Python ones. Those are slow, but need no compiler.
-SCORE_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, _DOUBLES, ctypes.c_int, _DOUBLES)
-BOUND_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, _DOUBLES, _DOUBLES, ctypes.c_int, _DOUBLES)
 OPTIONS = (
     "max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split", "min_weight_fraction_leaf", "min_worth",
     "max_features", "random_state", "exhaustive", "min_cat_size", "use_var_once", "unseen", "cut_points", "round_cuts",
@@ -42,12 +37,12 @@ _LEAST_WORTH = 1e-300
 class CustomCriterion:
     """A score of one branch. A split gains the scores of its two branches, less that of the node.
 
-    A branch is an array of doubles: its rows, its weight, then the weighted sum of each channel.
+    A branch is an array of numbers: its rows, its weight, then the weighted sum of each channel.
 
-    - `score(branch, n_channels, data)` is a C function. It returns -inf for a branch that is not admissible.
-    - `bound(low, high, n_channels, data)`, another, is at least the score of every branch between those two. It only
-      saves time.
-    - `data` points to a copy of `parameters`, as doubles, or else to the user data of a scipy.LowLevelCallable.
+    - `score(branch, parameters)` returns -inf for a branch that is not admissible.
+    - `bound(low, high, parameters)` is at least the score of every branch between those two. It only saves time.
+    - Both may be C functions, which are far quicker. In place of `parameters` those take the number of channels, and
+      a pointer to the parameters as doubles or else to the user data of a scipy.LowLevelCallable.
     - `value(branches)`, in Python, takes a row for each leaf and returns their predictions. By default those are the
       means of the first channel.
     """
@@ -55,23 +50,26 @@ class CustomCriterion:
     def __init__(
         self, score: Any, *, bound: Any = None, parameters: Any = None, value: Callable[[Floats], Any] | None = None
     ) -> None:
-        self._score = pointer_of(score, "score", "double (double *, int, void *)")
-        self._bound = None if bound is None else pointer_of(bound, "bound", "double (double *, double *, int, void *)")
-        self._parameters = None if parameters is None else floats_of(parameters, "parameters")
-        if parameters is not None and self._score.data:
+        c_score = pointer_of(score, "score", "double (double *, int, void *)")
+        c_bound = None if bound is None else pointer_of(bound, "bound", "double (double *, double *, int, void *)")
+        numbers = floats_of(() if parameters is None else parameters, "parameters").ravel()
+        if bound is not None and (c_score is None) != (c_bound is None):
+            raise TypeError("score and bound must both be Python functions, or both C functions")
+        if c_score and c_score.data and parameters is not None:
             raise ValueError("score brings its own user data, so parameters cannot be given too")
-        if self._bound and self._bound.data not in (0, self._score.data):
+        if c_score and c_bound and c_bound.data not in (0, c_score.data):
             raise ValueError("bound gets the same data as score, so it cannot bring other user data")
+        self._kept_alive = score, bound, numbers
+        self._functions: tuple[Any, Any, Any] = score, bound, tuple(numbers.tolist())
+        if c_score:
+            self._functions = c_score.address, c_bound and c_bound.address, c_score.data or numbers.ctypes.data
+        self._has_bound = bound is not None
         if not (value is None or callable(value)):
             raise TypeError(f"value must be a function of an array of branches, not {type(value).__name__}")
         self._value = value or (lambda branches: branches[:, CLASSES] / branches[:, WEIGHT])
 
     def __reduce__(self) -> Any:
-        raise TypeError("a CustomCriterion holds addresses, so it stays in its process: make one in each")
-
-    def _bind(self, units: Floats, absolutes: NDArray[np.intc]) -> Binding:
-        data = self._score.data if self._parameters is None else self._parameters.ctypes.data
-        return Binding(self._score.address, self._bound.address if self._bound else 0, data, units, absolutes)
+        raise TypeError("a CustomCriterion may hold addresses, so it stays in its process: make one in each")
 
 
 class CustomSplitter(Splitter):
@@ -90,7 +88,7 @@ class CustomSplitter(Splitter):
             raise TypeError(f"CustomSplitter has no option {foreign[0]!r}: it takes {', '.join(OPTIONS)}")
         weights = check_weights(sample_weight, table.n_rows)
         scaled, units = _scaled(_checked_channels(channels, table.n_rows), weights)
-        outputs, self._absolutes = _with_absolutes(scaled, criterion._bound is not None)
+        outputs, self._absolutes = _with_absolutes(scaled, criterion._has_bound)
         target = joined([Target(f"channel {k}", "interval") for k in range(outputs.shape[1])])
         chosen = Options(criterion="squared_error", safeguards=False, min_samples_leaf=1).changed(options)
         self._table, self._criterion, self._units = table, criterion, np.concatenate([np.ones(CLASSES), units])
@@ -117,7 +115,7 @@ class CustomSplitter(Splitter):
     @contextmanager
     def _calling(self, settings: Settings) -> Iterator[Settings]:
         """Settings that are good for one call. A fault of the criterion comes before any error that it led to."""
-        binding, kernel = self._criterion._bind(self._units, self._absolutes), int(Kernel["CUSTOM"])
+        binding, kernel = Binding(*self._criterion._functions, self._units, self._absolutes), int(Kernel["CUSTOM"])
         min_worth = max(settings.limits["min_worth"], _LEAST_WORTH)
         try:
             yield settings.changed(kernel=kernel, last_kernel=kernel, custom=binding.address, min_worth=min_worth)

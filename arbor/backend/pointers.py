@@ -14,12 +14,10 @@ class Pointer(NamedTuple):
     address: int
     #: That of the user data which came with it, or 0.
     data: int
-    #: What keeps both alive.
-    owner: Any
 
 
-def pointer_of(function: Any, name: str, signature: str) -> Pointer:
-    """Raises TypeError unless the function declares this signature, whose last argument may be any pointer."""
+def pointer_of(function: Any, name: str, signature: str) -> Pointer | None:
+    """None for a Python function. A C function must declare this signature, whose last argument may be any pointer."""
     inner = getattr(function, "ctypes", function)  # a numba cfunc
     if "scipy" in sys.modules and isinstance(inner, sys.modules["scipy"].LowLevelCallable):
         inner = tuple.__getitem__(inner, 0)  # its capsule
@@ -28,16 +26,18 @@ def pointer_of(function: Any, name: str, signature: str) -> Pointer:
     elif isinstance(inner, ctypes._CFuncPtr):  # type: ignore[attr-defined]
         declared = f"{_c_name(inner.restype)} ({', '.join(map(_c_name, inner.argtypes or ()))})"
         address, data = ctypes.cast(inner, ctypes.c_void_p).value or 0, 0
+    elif callable(function) and type(function).__module__ != "_cffi_backend":
+        return None
     else:
         raise TypeError(
-            f"{name} must be a C function (a ctypes pointer, a PyCapsule, a scipy.LowLevelCallable or a numba cfunc), "
-            f"not {type(function).__name__}: decorate a Python function with arbor.backend.{name.upper()}_TYPE"
+            f"{name} must be a Python function, or a C function as a ctypes pointer, a PyCapsule, a numba cfunc or a "
+            f"scipy.LowLevelCallable, not {type(function).__name__}"
         )
     if _plain(declared) != _plain(signature):
         raise TypeError(f"{name} must have the signature {signature!r}, but it declares {declared!r}")
     if not address:
         raise ValueError(f"{name} is a null pointer")
-    return Pointer(address, data, function)
+    return Pointer(address, data)
 
 
 def _c_name(kind: Any) -> str:

@@ -1,4 +1,4 @@
-"""A caller's own criterion, given as Python callbacks, against brute force."""
+"""A caller's own criterion, against brute force."""
 
 import ctypes
 import math
@@ -11,19 +11,22 @@ from custom_scores import assert_every_split_is_best, best_gain, figures, gain_o
 from growing import assert_survives_saving
 from scipy import LowLevelCallable, sparse
 
-from arbor.backend import BOUND_TYPE, SCORE_TYPE, CodedTable, CustomCriterion, CustomSplitter, Splitter, flatten
+from arbor.backend import CodedTable, CustomCriterion, CustomSplitter, Splitter, flatten
+
+DOUBLES = ctypes.POINTER(ctypes.c_double)
+SCORE_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, DOUBLES, ctypes.c_int, DOUBLES)
+BOUND_TYPE = ctypes.CFUNCTYPE(ctypes.c_double, DOUBLES, DOUBLES, ctypes.c_int, DOUBLES)
 
 
 def as_score(function):
-    return SCORE_TYPE(lambda branch, n_channels, _: function(branch[: 2 + n_channels]))
+    return lambda branch, _: function(branch)
 
 
 def squares(branch):
     return branch[2] ** 2 / branch[1]
 
 
-@BOUND_TYPE
-def squares_bound(low, high, n_channels, _):
+def squares_bound(low, high, _):
     return max(low[2] ** 2, high[2] ** 2) / low[1] if low[1] else math.inf
 
 
@@ -146,8 +149,9 @@ def test_every_kind_of_pointer_carries_its_parameters():
     size = ctypes.c_double(3)
     with_data = LowLevelCallable(plain, ctypes.cast(ctypes.pointer(size), ctypes.c_void_p))
     kinds = plain, SCORE_TYPE(sized), LowLevelCallable(plain), SimpleNamespace(ctypes=plain)
+    kinds += (lambda branch, parameters: branch[0] == parameters[0],)
     criteria = [CustomCriterion(kind, parameters=[3]) for kind in kinds] + [CustomCriterion(with_data)]
-    assert [small_splitter(criterion).best_split().cuts for criterion in criteria] == [(2.5,)] * 5
+    assert [small_splitter(criterion).best_split().cuts for criterion in criteria] == [(2.5,)] * 6
     with pytest.raises(ValueError, match="its own user data"):
         CustomCriterion(with_data, parameters=[1])
 
@@ -161,17 +165,31 @@ def test_every_kind_of_pointer_carries_its_parameters():
 )  # fmt: skip
 @pytest.mark.parametrize("call", ["grow", "best_split"])
 def test_a_result_that_makes_no_sense_is_an_error(call, score, bound, message):
-    criterion = CustomCriterion(as_score(score), bound=bound and BOUND_TYPE(lambda *_: bound))
+    criterion = CustomCriterion(as_score(score), bound=bound and (lambda *_: bound))
     with pytest.raises(ValueError, match=message):
         getattr(small_splitter(criterion), call)()
 
 
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+def test_an_exception_in_a_score_reaches_the_caller_and_spoils_no_other_call(error):
+    def score(branch, _):
+        if branch[0] == 5:
+            raise error
+        return squares(branch)
+
+    splitter = small_splitter(CustomCriterion(score))
+    with pytest.raises(error):
+        splitter.grow()
+    assert splitter.best_split([1, 2, 3, 4]).cuts == (2.5,)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
-    [(lambda: CustomCriterion(squares), "decorate a Python function with arbor.backend.SCORE_TYPE"),
-     (lambda: CustomCriterion(12345), "must be a C function"),
-     (lambda: CustomCriterion(squares_bound), "must have the signature"),
-     (lambda: CustomCriterion(SQUARES, bound=SQUARES), "bound must have the signature"),
+    [(lambda: CustomCriterion(12345), "must be a Python function, or a C function"),
+     (lambda: CustomCriterion(BOUND_TYPE(max)), "score must have the signature"),
+     (lambda: CustomCriterion(SCORE_TYPE(max), bound=SCORE_TYPE(max)), "bound must have the signature"),
+     (lambda: CustomCriterion(SCORE_TYPE(max), bound=squares_bound), "both be Python functions"),
+     (lambda: small_splitter(CustomCriterion(lambda *_: None)).grow(), "must be real number"),
      (lambda: CustomCriterion(SCORE_TYPE()), "null pointer"),
      (lambda: CustomCriterion(SQUARES, parameters=["a"]), "parameters must be an array of numbers"),
      (lambda: CustomCriterion(SQUARES, value=1), "value must be a function"),

@@ -5,7 +5,7 @@ MOST_CHANNELS: int
 
 class Binding:
     def __init__(
-        self, score: int, bound: int, data: int, units: NDArray[np.float64], absolutes: NDArray[np.intc]
+        self, score: object, bound: object, data: object, units: NDArray[np.float64], absolutes: NDArray[np.intc]
     ) -> None: ...
     @property
     def address(self) -> int: ...

@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport uintptr_t
 
 from .types cimport CLASSES, ROWS, TIE, WEIGHT
@@ -78,31 +78,63 @@ cdef void check_bound(const Scorer* scorer, const double* group, double score, d
 
 @cython.final
 cdef class Binding:
-    """The Custom of one call, at `address`. Whoever makes it keeps the functions and their data alive."""
+    """The Custom of one call, at `address`.
+
+    `score`, `bound` and `data` are addresses, which the caller keeps alive, or else two Python functions and their last
+    argument. `bound` may be None.
+    """
 
     cdef Custom custom
     cdef const double[::1] units
     cdef const int[::1] absolutes
     cdef double[::1] culprit
+    cdef object score, bound, data, error
 
-    def __cinit__(self, uintptr_t score, uintptr_t bound, uintptr_t data, units, absolutes):
+    def __cinit__(self, score, bound, data, units, absolutes):
         self.units, self.absolutes, self.culprit = units, absolutes, np.zeros(len(units))
+        self.score, self.bound, self.data = score, bound, data
         self.custom = Custom(
-            <Score>score, <Bound>bound, <void*>data, len(units) - CLASSES, &self.units[0], &self.absolutes[0], NO_FAULT,
+            score_in_python, NULL, <void*>self, len(units) - CLASSES, &self.units[0], &self.absolutes[0], NO_FAULT,
             &self.culprit[0],
         )
+        if not callable(score):
+            self.custom.score, self.custom.data = <Score><uintptr_t>score, <void*><uintptr_t>data
+            self.custom.bound = <Bound><uintptr_t>(bound or 0)
+        elif bound is not None:
+            self.custom.bound = bound_in_python
+
+    cdef double call(self, function, const double* first, const double* second) noexcept:
+        """An exception, Ctrl-C included, waits for `raise_fault`. Meanwhile NaN stops the search."""
+        cdef int width = CLASSES + self.custom.n_channels
+        try:
+            if second == NULL:
+                return function([figure for figure in first[:width]], self.data)
+            return function([figure for figure in first[:width]], [figure for figure in second[:width]], self.data)
+        except BaseException as error:
+            self.error = self.error or error
+            return NAN
 
     @property
     def address(self):
         return <uintptr_t>&self.custom
 
     def raise_fault(self):
+        if self.error is not None:
+            raise self.error
         if self.custom.fault != NO_FAULT:
             rows, weight, *sums = self.culprit
             raise ValueError(
                 f"{_FAULTS[self.custom.fault]} for a branch with {rows:.0f} row(s), the weight {weight:g} and the sums "
                 f"[{', '.join([f'{total:g}' for total in sums])}]"
             )
+
+
+cdef double score_in_python(const double* branch, int _n_channels, void* binding) noexcept with gil:
+    return (<Binding>binding).call((<Binding>binding).score, branch, NULL)
+
+
+cdef double bound_in_python(const double* low, const double* high, int _n_channels, void* binding) noexcept with gil:
+    return (<Binding>binding).call((<Binding>binding).bound, low, high)
 
 
 def open_capsule(capsule):
