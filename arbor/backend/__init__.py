@@ -6,7 +6,7 @@ Every call uses one thread unless `n_jobs` says otherwise, and any number of thr
 from pathlib import Path
 
 from .building import Fork, build_tree
-from .custom import BOUND_TYPE, SCORE_TYPE, CustomCriterion, CustomSplitter
+from .custom import CustomCriterion, CustomSplitter
 from .flat import FlatTree, flatten, with_leaf_values
 from .gradients import GradientSplitter
 from .partitions import Partition, best_partition
@@ -14,9 +14,8 @@ from .splitter import Splitter
 from .table import CodedTable, read_rows
 
 __all__ = [
-    "BOUND_TYPE", "SCORE_TYPE", "CodedTable", "CustomCriterion", "CustomSplitter", "FlatTree", "Fork",
-    "GradientSplitter", "Partition", "Splitter", "best_partition", "build_tree", "flatten", "get_include", "read_rows",
-    "with_leaf_values",
+    "CodedTable", "CustomCriterion", "CustomSplitter", "FlatTree", "Fork", "GradientSplitter", "Partition", "Splitter",
+    "best_partition", "build_tree", "flatten", "get_include", "read_rows", "with_leaf_values",
 ]  # fmt: skip
 
 

@@ -9,9 +9,8 @@ from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport extend, shrink
 from ..core.records cimport (
     COUNTS, MOMENTS, MOMENTS_WIDTH, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form,
-    Record,
-    add_outputs, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of, record_at,
-    start_of_output,
+    Record, add_outputs, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of,
+    record_at, start_of_output,
 )
 from ..core.summary cimport squared_distance
 from ..core.types cimport CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
