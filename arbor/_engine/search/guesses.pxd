@@ -7,15 +7,17 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from ..core.records cimport rows_between
+from ..core.types cimport ROWS
 from .candidates cimport SCREENED, Candidate, Search, is_promising, needed_by
 from .grouping cimport Bins, edge_of
 from .screen cimport bits_of, padded
 
 cdef enum:
-    FIRST_PART = 8   # the first guess lets this part of the node's rows through,
-    WIDENING = 8     # and each further one this many times more
-    DOUBTFUL = 2     # a ceiling this many times the threshold shows that the threshold may be far too low
-    STEP_BITS = 50   # dropping so many bits of a double leaves four steps to each power of two
+    FEWEST_ROWS = 2048  # in a smaller node, going through the inputs again costs more than the rows that it spares
+    FIRST_PART = 8      # the first guess lets this part of the node's rows through,
+    WIDENING = 8        # and each further one this many times more
+    DOUBTFUL = 2        # a ceiling this many times the threshold shows that the threshold may be far too low
+    STEP_BITS = 50      # dropping so many bits of a double leaves four steps to each power of two
     N_STEPS = 128
 
 
@@ -44,6 +46,8 @@ cdef inline double make_guess(Search search, Candidate* candidates, Py_ssize_t n
     cdef double rows[N_STEPS]
     cdef double guess, total = 0, highest = 0
     cdef Py_ssize_t i, step = 0
+    if not search.criterion.constrained or search.question.summary[ROWS] < FEWEST_ROWS:
+        return 0
     for i in range(n):
         if is_screened(search, candidates + i):
             highest = max(highest, candidates[i].screen.highest)

@@ -17,7 +17,6 @@ cdef enum:
     KEYS_PER_ITEM = 256   # keys are dense if they span less than this for each item,
     MAX_DENSE = 1 << 22   # and than this in all
     AHEAD = 16            # items between one whose outputs are prefetched and one that is read
-    CACHED_ITEMS = 1024   # whose outputs are all prefetched, since sorting will scatter them
 
 
 cdef inline void prefetch_outputs(const Item* items, Py_ssize_t i, Py_ssize_t n, Form form) noexcept nogil:
@@ -131,7 +130,7 @@ cdef int list_items(
 
     Until `have_keys`, items hold codes: screening those further spares reading most raw values.
     """
-    cdef Py_ssize_t i, bucket, n_buckets
+    cdef Py_ssize_t i, j, bucket, n_buckets
     cdef int64_t low = items[0].key, high = low
     cdef int shift = 0
     if start != NULL:
@@ -140,9 +139,6 @@ cdef int list_items(
         listing.screen = NULL
     for i in range(n):
         low, high = min(low, items[i].key), max(high, items[i].key)
-    if has_outputs(listing.layout.form) and listing.short_run < n <= CACHED_ITEMS:
-        for i in range(n):
-            prefetch(outputs_of(&items[i].record))
     if not have_keys and (n <= listing.short_run or low == high or listing.screen == NULL):
         read_keys(items, n, listing.column)
         return list_items(listing, items, spare, n, NULL, True, scratch)
@@ -183,6 +179,9 @@ cdef int list_items(
     i = 0
     for bucket in range(n_buckets):
         if ends[bucket] > i:
+            if has_outputs(listing.layout.form):
+                for j in range(i, min(ends[bucket], i + AHEAD)):
+                    prefetch_outputs(spare, j + AHEAD, kept, listing.layout.form)
             start = edges
             if edges != NULL:
                 start += bucket * listing.layout.n_lanes
