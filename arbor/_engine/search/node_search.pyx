@@ -188,7 +188,7 @@ cdef double settle_by_guesses(
     """As settle_all, first under the guesses of guesses.pxd if monotonic constraints call for them."""
     cdef double guess, n_gathered = 0, n_rows = search.question.summary[ROWS] / FIRST_PART
     while True:
-        guess = make_guess(search, candidates, n, n_rows) if search.criterion.constrained else 0
+        guess = make_guess(search, candidates, n, n_rows)
         n_gathered += settle_all(search, candidates, n, outclassed)
         if guess == 0:
             return n_gathered
