@@ -73,10 +73,7 @@ class Splitter:
         `seed` replaces the option `random_state` in drawing each node's `max_features` columns. `leaves` receives what
         `table.leaves(tree)` would give.
         """
-        training, settings = self._training, self._settings(columns, seed)
-        with workers_for(n_jobs) as workers:
-            store = training.store(workers, self._places(rows))
-            return grow_tree(self._table, store, settings, training.tree_of, workers, leaves)
+        return self._grow(rows, self._settings(columns, seed), n_jobs, leaves)
 
     def best_split(
         self, rows: Any = None, *, columns: Any = None, seed: int | None = None, n_jobs: int | None = 1
@@ -90,6 +87,11 @@ class Splitter:
         """The best rule of each column that has one, best first."""
         settings = self._settings(columns, seed).changed(max_competitors=len(self._table.inputs) - 1)
         return self._search(rows, settings, n_jobs)
+
+    def _grow(self, rows: Any, settings: Settings, n_jobs: int | None, leaves: NDArray[np.int32] | None) -> Tree:
+        with workers_for(n_jobs) as workers:
+            store = self._training.store(workers, self._places(rows))
+            return grow_tree(self._table, store, settings, self._training.tree_of, workers, leaves)
 
     def _search(self, rows: Any, settings: Settings, n_jobs: int | None) -> list[Rule]:
         with workers_for(n_jobs) as workers:
