@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from .._engine.core.custom import MOST_CHANNELS, Binding
 from .._engine.core.impurities import Kernel
-from .._engine.search.growing_tree import Grown
 from ..base.outputs import joined
 from ..base.schema import Floats, Target
 from ..growth.options import Options
@@ -20,11 +19,10 @@ from ..model.rule import Rule
 from ..table.target import check_weights
 from ..tree import Tree
 from .building import with_figures
-from .calls import grow_tree
 from .flat import floats_of
 from .pointers import pointer_of
 from .splitter import Splitter
-from .table import CodedTable, check_table, workers_for
+from .table import CodedTable, check_table
 
 OPTIONS = (
     "max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split", "min_weight_fraction_leaf", "min_worth",
@@ -75,7 +73,8 @@ class CustomCriterion:
 class CustomSplitter(Splitter):
     """A Splitter for a CustomCriterion. `channels` has a row for each row of the table, and a column for each channel.
 
-    Splits are two-way, and missing values take the branch that gains more. The options are those in OPTIONS.
+    Splits are two-way, and missing values take the branch that gains more. Leaves predict what the criterion's
+    `value` gives. The options are those in OPTIONS.
     """
 
     def __init__(
@@ -94,19 +93,10 @@ class CustomSplitter(Splitter):
         self._table, self._criterion, self._units = table, criterion, np.concatenate([np.ones(CLASSES), units])
         self._training = Training(table._table, target, outputs, chosen, weights, None, table._codes)
 
-    def grow(
-        self,
-        rows: Any = None,
-        *,
-        columns: Any = None,
-        seed: int | None = None,
-        n_jobs: int | None = 1,
-        leaves: NDArray[np.int32] | None = None,
-    ) -> Tree:
-        """As Splitter.grow. The leaves predict what the criterion's `value` gives."""
-        with self._calling(self._settings(columns, seed)) as settings, workers_for(n_jobs) as workers:
-            store = self._training.store(workers, self._places(rows))
-            return grow_tree(self._table, store, settings, self._tree_of, workers, leaves)
+    def _grow(self, rows: Any, settings: Settings, n_jobs: int | None, leaves: NDArray[np.int32] | None) -> Tree:
+        with self._calling(settings) as settings:
+            tree = super()._grow(rows, settings, n_jobs, leaves)
+        return self._with_values(tree)
 
     def _search(self, rows: Any, settings: Settings, n_jobs: int | None) -> list[Rule]:
         with self._calling(settings) as settings:
@@ -122,8 +112,8 @@ class CustomSplitter(Splitter):
         finally:
             binding.raise_fault()
 
-    def _tree_of(self, grown: Grown) -> Tree:
-        tree = self._training.tree_of(grown)
+    def _with_values(self, tree: Tree) -> Tree:
+        """From the tree that predicts the means of the channels."""
         nodes, means = tree.nodes, tree.nodes.values[:, : len(self._units) - CLASSES]
         sizes = nodes.summaries[:, :CLASSES] * nodes.is_leaf[:, None]
         branches = (np.hstack([sizes, means * sizes[:, [WEIGHT]]]) * self._units)[nodes.is_leaf]

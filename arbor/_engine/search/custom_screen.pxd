@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, isfinite
 from ..core.criteria cimport Criterion, combine, reaches, unpack
 from ..core.custom cimport Scorer, bound_branch, check_bound, score_branch
 from ..core.records cimport lane_t, nothing_between
-from .screen cimport RUN, Screen, gain_at, note_gain
+from .screen_state cimport RUN, Screen, gain_at, note_gain
 
 
 cdef inline double bound_side(const Scorer* scorer, const double* least, const double* inside) noexcept nogil:

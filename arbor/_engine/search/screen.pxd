@@ -1,33 +1,18 @@
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
-from ..core.criteria cimport Criterion, admits_split, split_gain, unpack
+from ..core.criteria cimport Criterion
 from ..core.memory cimport Scratch
 from ..core.records cimport lane_t
 from ..rows.code_map cimport CodeMap
 from ..rows.histogram cimport Axis
+from .screen_state cimport Screen
 
-cdef enum:
-    RUN = 8  # bins that one tight bound may rule out together
 
 cdef enum Verdict:
     DROPPED
     GATHERED
     KNOWN  # survives, and holds one known value, so its rows are not needed
-
-
-# The two-way search of one ordered input in one node.
-cdef struct Screen:
-    const Criterion* criterion
-    int direction
-    int n_placements       # of the free bins on either side
-    const lane_t* origins  # for each placement, the edge that the left branch is counted from
-    bint edges_count       # whether a bin edge is an admissible cut
-    bint only_edges        # whether each bin holds one value, so that no cut lies inside it
-    double achieved        # the best gain at any edge so far
-    double highest         # and the highest ceiling
-    double threshold             # a cut that gains less is of no interest
-    double* work
 
 
 cdef int open_screen(
@@ -53,16 +38,3 @@ cdef inline int64_t bits_of(double value) noexcept nogil:
     cdef int64_t bits
     memcpy(&bits, &value, 8)
     return bits
-
-
-cdef inline double gain_at(
-    const Screen* screen, const lane_t* origin, const lane_t* edge, int direction
-) noexcept nogil:
-    unpack(screen.criterion, origin, edge, screen.work)
-    if not admits_split(screen.criterion, screen.work, direction):
-        return 0
-    return split_gain(screen.criterion, screen.work, screen.work + screen.criterion.width)
-
-
-cdef inline void note_gain(Screen* screen, double gain) noexcept nogil:
-    screen.achieved, screen.threshold = max(screen.achieved, gain), max(screen.threshold, gain)

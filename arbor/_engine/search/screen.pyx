@@ -16,7 +16,7 @@ from libc.string cimport memcpy, memset
 
 from ..core.criteria cimport (
     CALLED, MAJORITY, QUADRATIC, SUMS, Leeway, bound_between, bound_by_leeway, combine, leeway_at, reaches,
-    squared_deviation, squares_within,
+    squared_deviation, squares_within, unpack,
 )
 from ..core.records cimport (
     COUNTS, MOMENTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Form, has_classes, nothing_between,
@@ -25,6 +25,7 @@ from ..core.types cimport ROWS, WEIGHT, vectorised
 from ..rows.code_map cimport only_key
 from ..rows.histogram cimport low_code
 from .custom_screen cimport rate_custom
+from .screen_state cimport RUN, gain_at, note_gain
 
 cdef enum:
     INDEX_BITS = 0xFFFF  # the low bits of a rating give way to its bin's number, so that a plain maximum finds it
