@@ -5,6 +5,8 @@ Every call uses one thread unless `n_jobs` says otherwise, and any number of thr
 
 from pathlib import Path
 
+from .building import Fork, build_tree
+from .custom import CustomCriterion, CustomSplitter
 from .ensemble import Ensemble
 from .flat import FlatTree, flatten, with_leaf_values
 from .gradients import GradientSplitter
@@ -13,8 +15,8 @@ from .splitter import Splitter
 from .table import CodedTable, read_rows
 
 __all__ = [
-    "CodedTable", "Ensemble", "FlatTree", "GradientSplitter", "Partition", "Splitter", "best_partition", "flatten",
-    "get_include", "read_rows", "with_leaf_values",
+    "CodedTable", "CustomCriterion", "CustomSplitter", "Ensemble", "FlatTree", "Fork", "GradientSplitter", "Partition",
+    "Splitter", "best_partition", "build_tree", "flatten", "get_include", "read_rows", "with_leaf_values",
 ]  # fmt: skip
 
 
