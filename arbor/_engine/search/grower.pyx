@@ -26,6 +26,7 @@ from .growing_tree cimport (
 )
 from .monotonic cimport bound_children
 from .node_search cimport Answer, find_even_rule, find_rules
+from .stowed_entries cimport stow_entries
 
 import numpy as np
 
@@ -393,6 +394,7 @@ cdef class Grower:
         cdef GrowingNode* above = node.parent
         while not node.on_trial and above != NULL and above.on_trial:
             above.on_trial, above = False, above.parent
+        stow_entries(&node.stowed, &node.entries, &node.rules, self.store.coding.columns.columns)
         hand_down_histogram(node, &self.settings, &self.layout, self.store, self.scratch)
         self.scratch.mark = mark
         return 0

@@ -19,6 +19,7 @@ cdef struct GrowingNode:
     int n_competitors
     Buffer rules     # empty until a search has found one
     Buffer entries
+    Buffer stowed  # takes their place once the node is split, if they are many
     double* summary
     double log_depth_factor
     double lowest    # bounds on the prediction, from monotonic constraints above

@@ -3,17 +3,19 @@
 cimport cython
 from libc.math cimport fabs
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from ..core.impurities cimport has_deviance
 from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
 from ..core.records cimport (
     SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
 )
-from ..core.types cimport CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT, Entry, Node
+from ..core.types cimport CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT, Column, Entry, Node
 from ..rows.histogram cimport Axis, axes_of, grid_of
 from ..core.settings cimport Limits
 from ..rows.store cimport LOAD, Request, free_rows
 from .quantiles cimport measure_quantile
+from .stowed_entries cimport unstow_entries
 
 from collections import namedtuple
 
@@ -43,6 +45,7 @@ cdef void free_tree(GrowingNode* root) noexcept nogil:
         free(node.children)
         release(&node.rules)
         release(&node.entries)
+        release(&node.stowed)
         release_histogram(&node.histogram)
         free_rows(&node.rows)
         node = node.parent
@@ -71,6 +74,28 @@ cdef bint can_split(const double* summary, int depth, const Settings* settings) 
 
 cdef object array_of(const Buffer* buffer, dtype):
     return np.frombuffer(bytearray(buffer.data[:buffer.size]) if buffer.size else bytearray(), dtype)
+
+
+cdef object join_entries(const Buffer* nodes, Py_ssize_t n_entries, const Column* columns):
+    """The entries of all split nodes, written straight to their array: with many levels they are most of a tree."""
+    entries = np.zeros(n_entries, ENTRY_DTYPE)
+    cdef uint8_t[::1] raw = entries.view(np.uint8)
+    cdef Entry* out = <Entry*>&raw[0] if n_entries else NULL
+    cdef const GrowingNode* node
+    cdef const Rule* rule
+    cdef const char* stowed
+    cdef size_t position, i
+    for position in range(nodes.size // sizeof(GrowingNode*)):
+        node = (<GrowingNode**>nodes.data)[position]
+        stowed = node.stowed.data
+        for i in range(1 + node.n_surrogates + node.n_competitors if node.n_children and not node.on_trial else 0):
+            rule = <const Rule*>node.rules.data + i
+            if stowed == NULL:
+                memcpy(out, <const Entry*>node.entries.data + rule.first_entry, rule.n_entries * sizeof(Entry))
+            else:
+                stowed = unstow_entries(out, stowed, rule, columns)
+            out += rule.n_entries
+    return entries
 
 
 @cython.final
@@ -144,9 +169,9 @@ cdef class GrowingTree:
 
         Under a quantile, a summary goes on with the node's loss, as its DEVIANCE, and then its quantile.
         """
-        cdef Buffer queue, links, rules, entries, summaries, bounds
-        queue = links = rules = entries = summaries = bounds = Buffer(NULL, 0, 0)
-        cdef Py_ssize_t position = 0, i, first_entry, n_children
+        cdef Buffer queue, links, rules, summaries, bounds
+        queue = links = rules = summaries = bounds = Buffer(NULL, 0, 0)
+        cdef Py_ssize_t position = 0, i, n_entries = 0, n_children
         cdef GrowingNode* node = self.root
         cdef GrowingNode* child
         cdef Node* link
@@ -171,15 +196,15 @@ cdef class GrowingTree:
                     link.n_surrogates, link.n_competitors = node.n_surrogates, node.n_competitors
                     copied = <Rule*>append(&rules, node.rules.data, node.rules.size)
                     for i in range(1 + node.n_surrogates + node.n_competitors):
-                        first_entry, copied[i].first_entry = copied[i].first_entry, entries.size // sizeof(Entry)
-                        append(&entries, <Entry*>node.entries.data + first_entry, copied[i].n_entries * sizeof(Entry))
+                        copied[i].first_entry, n_entries = n_entries, n_entries + copied[i].n_entries
                 for i in range(n_children):
                     child = node.children + i
                     append(&queue, &child, sizeof(GrowingNode*))
                     (<Node*>extend(&links, sizeof(Node))).parent = position
                 position += 1
+            entries = join_entries(&queue, n_entries, self.store.coding.columns.columns)
             return Grown(
-                array_of(&links, NODE_DTYPE), array_of(&rules, RULE_DTYPE), array_of(&entries, ENTRY_DTYPE),
+                array_of(&links, NODE_DTYPE), array_of(&rules, RULE_DTYPE), entries,
                 array_of(&summaries, np.float64).reshape(position, -1), array_of(&bounds, np.float64).reshape(-1, 2),
                 np.array(self.complete, bool),
             )
@@ -187,7 +212,6 @@ cdef class GrowingTree:
             release(&queue)
             release(&links)
             release(&rules)
-            release(&entries)
             release(&summaries)
             release(&bounds)
 
