@@ -108,13 +108,14 @@ cdef int plan_grid(
     cdef MostBins most = most_bins(coding, layout, grid, min_bins)
     cdef Axis* axes = axes_of(grid)
     cdef Py_ssize_t j
-    cdef int low, high
+    cdef int low, high, shift
     for j in range(coding.n_inputs):
         low, high = FIRST_CODE, coding.maps[j].last_code
         if outer != NULL:
             low = max(low, low_code(axes_of(outer) + j, 0))
             high = min(high, low_code(axes_of(outer) + j, axes_of(outer)[j].n_bins) - 1)
-        axes[j] = fit_axis(j, low, high, 0, coding.columns.columns[j].kind == NOMINAL, most)
+        shift = ONE_BIN if coding.maps[j].dropped_bits else 0  # levels that share codes cannot have a bin each
+        axes[j] = fit_axis(j, low, high, shift, coding.columns.columns[j].kind == NOMINAL, most)
         axes[j].first = grid.n_bins + coding.maps[j].n_free
         grid.n_bins = axes[j].first + axes[j].n_bins
     return 0
