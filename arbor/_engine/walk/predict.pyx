@@ -11,12 +11,14 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from ..core.columns cimport Columns, Run, holds_floats, load_float, load_integer, run_around
-from ..core.memory cimport allocate, allocate_zeros
+from ..core.interrupts cimport allow_interrupt
+from ..core.memory cimport Buffer, allocate_zeros, release
 from ..core.routing cimport UNSEEN, branch_by_rule
 from ..core.types cimport (
     CACHE_LINE, FLOAT32, FLOAT64, INT32, INT64, INT8, MISSING_LEVEL, UNKNOWN_LEVEL, Column, Rule, Storage, prefetch,
 )
-from .steps cimport Router, Share, Step, Steps, choose, next_stop
+from .blending cimport Blender, blend_block
+from .steps cimport Router, Step, Steps, choose
 
 import numpy as np
 
@@ -270,20 +272,21 @@ def blend(
     result = np.zeros((len(rows), values.shape[1])), np.full(len(rows), -1, np.int32)
     cdef double[:, ::1] means = result[0]
     cdef int32_t[::1] refusing = result[1]
-    cdef Py_ssize_t i, k, size
-    cdef Share at
-    cdef Share* stack = <Share*>allocate(len(steps.links) * sizeof(Share))
-    with nogil:
-        for i in range(rows.shape[0]):
-            stack[0], size = Share(0, 1.0), 1
-            while size:
-                at = next_stop(&router, &shares[0], rows[i], stack, &size)
-                if at.node < 0:
-                    break
-                if router.links[at.node].n_children:
-                    refusing[i] = at.node
-                    break
-                for k in range(values.shape[1]):
-                    means[i, k] += at.fraction * values[at.node, k]
-    free(stack)
+    cdef Py_ssize_t start = 0, n = rows.shape[0]
+    cdef Buffer empty = Buffer(NULL, 0, 0)
+    if n == 0:
+        return result
+    cdef Blender blender = Blender(
+        router, &shares[0], &values[0, 0], values.shape[1], &means[0, 0], &refusing[0], empty, empty, empty
+    )
+    try:
+        with nogil:
+            while start < n:
+                allow_interrupt()
+                blend_block(&blender, &rows[0], start, min(start + MAX_BLOCK, n))
+                start += MAX_BLOCK
+    finally:
+        release(&blender.visits)
+        release(&blender.fractions)
+        release(&blender.here)
     return result
