@@ -6,12 +6,14 @@ from libc.string cimport memcpy
 
 from ..core.criteria cimport QUADRATIC, SUMS, admits, has_events, score
 from ..core.memory cimport take_zeros
+from ..core.pacing cimport pace
 from ..core.types cimport ROWS, TIE, WEIGHT, vectorised
 
 cdef enum:
     PIECES_PER_STRETCH = 200  # spikes are sought in each of two or more stretches of a line
     MAX_STRETCHES = 12
     LENGTH_GROWTH = 6         # each length that is tried passes the last by this part of it
+    FINE_LENGTH = 32          # of a range, beyond which its ends are tried at every other place, and so on
 
 
 cdef int make_line(Line* line, const Criterion* criterion, Py_ssize_t n, Scratch scratch) except -1 nogil:
@@ -117,25 +119,34 @@ cdef void score_ranges(
     score_sums(scores, line, line.below + first, count, base, sign, min_rows)
 
 
-cdef int choose_spikes(const Line* line, unsigned char* chosen, Scratch scratch) except -1 nogil:
+cdef int choose_spikes(const Line* line, unsigned char* chosen, bint thorough, Scratch scratch) except -1 nogil:
     """Choose the ends of the best few ranges of each length on a geometric scale, which splitting in two misses."""
-    cdef Py_ssize_t i, k, count, best, length = 1, width = line.criterion.width
-    cdef Py_ssize_t n_stretches = min(2 + line.n // PIECES_PER_STRETCH, MAX_STRETCHES)
+    cdef Py_ssize_t i, k, count, best, length = 1, step = 1, n = line.n, width = line.criterion.width
+    cdef Py_ssize_t n_stretches = min(2 + line.n // PIECES_PER_STRETCH, MAX_STRETCHES) if thorough else 1
     cdef double* sums = <double*>scratch.take(width * line.stride * sizeof(double))
+    cdef double* halved = <double*>scratch.take(width * line.stride * sizeof(double))
+    cdef const double* below = line.below  # at n + 1 places, `step` apart
     cdef const double* base = <double*>take_zeros(scratch, width * sizeof(double))
-    while 4 * length < line.n:
-        count = line.n + 1 - length
-        if 2 * length * line.below[line.n] >= line.criterion.leaf_size * line.n:
+    while 4 * length < n:
+        pace(length, n * width)
+        if length >= FINE_LENGTH:
+            n, length, step = n // 2, length // 2, 2 * step
+            for k in range(width):
+                for i in range(n + 1):
+                    halved[k * line.stride + i] = below[k * line.stride + 2 * i]
+            below = halved
+        count = n + 1 - length
+        if 2 * length * below[n] >= line.criterion.leaf_size * n:
             for k in range(width):
                 for i in range(k * line.stride, k * line.stride + count):
-                    sums[i] = line.below[i + length] - line.below[i]
+                    sums[i] = below[i + length] - below[i]
             score_sums(line.scores, line, sums, count, base, 1, line.criterion.leaf_size)
             for k in range(n_stretches):
                 i = k * count // n_stretches
                 best = first_highest(line.scores + i, line.scores + i, (k + 1) * count // n_stretches - i)
                 if best >= 0:
-                    chosen[i + best] = chosen[i + best + length] = True
-        length += 1 + length // LENGTH_GROWTH
+                    chosen[(i + best) * step] = chosen[(i + best + length) * step] = True
+        length += 1 + (length // LENGTH_GROWTH if thorough else length)
     return 0
 
 

@@ -2,16 +2,18 @@
 
 from libc.math cimport INFINITY, cbrt, sqrt
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memchr, memcpy, memset
 
-from ..._split cimport (
-    best_cut, best_subset, canonical_order, count_orderings, gain_of, group_at, keep_if_better, ordering, shuffle,
-)
+from ..._split cimport best_cut, best_subset, canonical_order, count_orderings, gain_of, keep_if_better, ordering, shuffle
 from ..core.criteria cimport combine, score
+from ..core.groups cimport add_to_branch, count_cells, group_at
+from ..core.interrupts cimport allow_interrupt
 from ..core.memory cimport Mark, take_zeros
+from ..core.pacing cimport pace
 from ..core.significance cimport Choices, count_partitions
 from ..core.sorting cimport Ranked
 from ..core.types cimport ENUMERATED, EXACT, HEURISTIC, ROWS
+from .present_classes cimport SUMS_PER_CELL, drop_absent_classes, fill_out_if_quicker
 from .ranges cimport best_ranges, consolidate
 
 cdef enum:
@@ -30,6 +32,7 @@ cdef struct Enumeration:
     double* work
     Visit visit
     void* context
+    size_t n_visited
 
 
 cdef struct Keeper:
@@ -53,6 +56,8 @@ cdef int assign_from(Enumeration* state, Py_ssize_t first, int n_used) except -1
                 assign_from(state, i + 1, n_used)
         branches[i] = n_used - 1
     if n_used > 1:
+        state.n_visited += 1
+        pace(state.n_visited, groups.n * state.criterion.width)
         state.partition.gain = gain_of(state.criterion, groups, branches, n_used, state.work)
         if state.partition.gain >= 0:
             state.visit(state.context, &state.partition, n_used)
@@ -65,7 +70,7 @@ cdef int visit_partitions(
     """Call `visit` once for every admissible partition."""
     cdef Enumeration state = Enumeration(
         criterion, groups, max_branches, Partition(0, ENUMERATED, <uint8_t*>take_zeros(scratch, groups.n)),
-        <double*>scratch.take(max_branches * criterion.width * sizeof(double)), visit, context,
+        <double*>scratch.take(max_branches * criterion.width * sizeof(double)), visit, context, 0,
     )
     return assign_from(&state, 1, 1)
 
@@ -96,6 +101,17 @@ cdef Partition* new_partitions(const Groups* groups, int max_branches, Scratch s
     return by_size
 
 
+cdef inline Py_ssize_t first_level(const Groups* line, Py_ssize_t i, const Groups* levels) noexcept nogil:
+    """Where in the order of the levels a group of their line starts.
+
+    It holds several only if they are sparse, and then fewest at the ends, where small branches are found.
+    """
+    if line.n == levels.n:
+        return i
+    cdef double u = <double>i / line.n
+    return i + <Py_ssize_t>((levels.n - line.n) * (u * u * u * (10 - 15 * u + 6 * u * u)))
+
+
 cdef int merge_and_shuffle(
     const Criterion* criterion, const Groups* levels, const Groups* line, const Ranked* order, const Ranked* canonical,
     Effort effort, Partition* by_size, Scratch scratch,
@@ -119,11 +135,12 @@ cdef int merge_and_shuffle(
     while n > 2:
         if n <= effort.max_branches:
             for a in range(n_runs):
-                for i in range(starts[a], starts[a + 1]):
+                for i in range(first_level(line, starts[a], levels), first_level(line, starts[a + 1], levels)):
                     branches[order[i].index] = branch_of_run[a]
             shuffle(criterion, levels, canonical, branches, n, by_size + n, scratch)
         least = INFINITY
         for b in range(n):
+            pace(b, n * width)
             scores[b] = score(criterion, sums + b * width)
             for a in range(b):
                 combine(merged, sums + a * width, 1, sums + b * width, width)
@@ -155,6 +172,7 @@ cdef int perturb(
     memcpy(twice, canonical, n * sizeof(Ranked))
     memcpy(twice + n, canonical, n * sizeof(Ranked))
     for first in range(min(n_tries // (size - 1), n)):
+        allow_interrupt()
         memcpy(start, best.branches, n)  # every branch is tried from one start, so their numbering cannot matter
         for step in range(1, size):
             memcpy(branches, start, n)
@@ -164,30 +182,53 @@ cdef int perturb(
     return 0
 
 
+cdef int add_branch(
+    const Criterion* criterion, const Groups* levels, const Ranked* order, const Ranked* canonical, Py_ssize_t cut,
+    int size, Partition* by_size, Scratch scratch,
+) except -1 nogil:
+    """Shuffle the best partition with one branch fewer, once the short side of a cut has left it for a new branch."""
+    cdef Py_ssize_t i, n = levels.n
+    cdef uint8_t* branches = <uint8_t*>memcpy(scratch.take(n), by_size[size - 1].branches, n)
+    for i in range(0 if 2 * cut < n else cut, cut if 2 * cut < n else n):
+        branches[order[i].index] = size - 1
+    return shuffle(criterion, levels, canonical, branches, size, by_size + size, scratch)
+
+
 cdef int search_orderings(
     const Criterion* criterion, const Groups* levels, Effort effort, Py_ssize_t n_pieces, double needed,
     Partition* by_size, Scratch scratch,
 ) except -1 nogil:
     """Cut each ordering of the levels into ranges, and shuffle the results."""
     cdef const Ranked* canonical = canonical_order(criterion, levels, scratch)
-    cdef Py_ssize_t i, n_tries, n = levels.n, width = criterion.width
-    cdef Groups line = Groups(<double*>scratch.take(n * width * sizeof(double)), n, n, 0)
+    cdef Py_ssize_t i, g, n_tries, n = levels.n, width = criterion.width
+    cdef Py_ssize_t n_lined = n
+    if levels.cells != NULL:
+        n_lined = min(n, max(SUMS_PER_CELL * count_cells(levels) // width, effort.search_bins, effort.max_branches))
+    cdef Groups line = Groups(<double*>scratch.take(n_lined * width * sizeof(double)), n_lined, n_lined, 0, NULL)
     cdef uint8_t* branches = <uint8_t*>scratch.take(n)
     cdef Mark mark = scratch.mark
     cdef const Ranked* order
     cdef Partition* ranges
     cdef int which, size
-    for which in range(count_orderings(criterion, n, effort.max_branches)):
+    for which in range(count_orderings(criterion, levels, effort.max_branches)):
+        allow_interrupt()
         order = ordering(criterion, levels, canonical, which, scratch)
-        for i in range(n):
-            memcpy(group_at(&line, i, criterion), group_at(levels, order[i].index, criterion), width * sizeof(double))
+        memset(line.sums, 0, line.n * width * sizeof(double))
+        for g in range(line.n):
+            for i in range(first_level(&line, g, levels), first_level(&line, g + 1, levels)):
+                add_to_branch(group_at(&line, g, criterion), 1, levels, order[i].index, criterion)
         ranges = new_partitions(&line, effort.max_branches, scratch)
         best_ranges(criterion, &line, effort.max_branches, n_pieces, N_POLISHES, ranges, scratch)
         for size in range(3, effort.max_branches + 1):
             if ranges[size].gain > 0:
-                for i in range(n):
-                    branches[order[i].index] = ranges[size].branches[i]
+                for g in range(line.n):
+                    for i in range(first_level(&line, g, levels), first_level(&line, g + 1, levels)):
+                        branches[order[i].index] = ranges[size].branches[g]
                 shuffle(criterion, levels, canonical, branches, size, by_size + size, scratch)
+            # No one order of many classes sets two of them apart.
+            if levels.cells != NULL and ranges[2].gain > 0 and by_size[size - 1].gain > 0:
+                g = <uint8_t*>memchr(ranges[2].branches, 1, line.n) - ranges[2].branches
+                add_branch(criterion, levels, order, canonical, first_level(&line, g, levels), size, by_size, scratch)
         if which == 0 and (criterion.n_channels > 1 or ranges[effort.max_branches].gain == 0):
             merge_and_shuffle(criterion, levels, &line, order, canonical, effort, by_size, scratch)
         scratch.mark = mark
@@ -205,6 +246,13 @@ cdef Partition* best_partitions(
     cdef Partition* by_size = new_partitions(groups, effort.max_branches, scratch)
     cdef Mark mark = scratch.mark
     cdef bint nominal = groups.n_ordered == 0
+    cdef Criterion narrow
+    cdef Groups levels
+    if groups.cells != NULL:
+        narrow, levels = criterion[0], groups[0]
+        drop_absent_classes(&narrow, &levels, scratch)
+        fill_out_if_quicker(&narrow, &levels, scratch)
+        criterion, groups = &narrow, &levels
     effort.max_branches = min(effort.max_branches, groups.n, <Py_ssize_t>(criterion.total[ROWS] / criterion.leaf_size))
     if nominal:
         best_subset(
@@ -213,6 +261,7 @@ cdef Partition* best_partitions(
     else:
         best_cut(criterion, groups, by_size + 2, scratch)
     if effort.max_branches <= 2:
+        scratch.mark = mark
         return by_size
 
     # Dynamic programming over n groups scores about n * n / 2 ranges, which count against the cap as partitions do.

@@ -4,9 +4,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from ..._split cimport gain_of, group_at, sum_subsets
+from ..._split cimport gain_of, sum_subsets
 from ..core.criteria cimport beats, combine
+from ..core.groups cimport group_at
 from ..core.memory cimport Mark, take_zeros
+from ..core.pacing cimport pace
 from ..core.types cimport EXACT, HEURISTIC, ROWS
 from .line cimport (
     Boundary, Line, best_boundary, choose_spikes, first_highest, lay_out, place_at_rows, score_ranges, thin_out,
@@ -14,7 +16,8 @@ from .line cimport (
 
 cdef enum:
     PIECES_PER_LEAF = 8  # consolidation leaves no piece below this part of the smallest leaf
-    SPIKE_LEAVES = 8     # spikes are sought in nodes of more than this many smallest leaves
+    SPIKE_LEAVES = 8     # spikes are sought in nodes of more than this many smallest leaves; others are cut evenly
+    NEIGHBOURS = 8       # places on each side of a cut that are tried together with those of the other cuts
 
 
 cdef struct Step:
@@ -35,6 +38,7 @@ cdef uint8_t* choose_places(const Line* line, Py_ssize_t n_pieces, Scratch scrat
     chosen[0] = chosen[line.n] = True
     starts[0], stops[0], splits[0] = 0, line.n, best_boundary(line, 0, line.n, min_rows, NULL, NULL)
     for count in range(1, n_pieces):
+        pace(count, line.n * line.criterion.width)
         best = -1
         for i in range(count):
             if splits[i].place and (best < 0 or splits[i].gain > splits[best].gain):
@@ -46,6 +50,17 @@ cdef uint8_t* choose_places(const Line* line, Py_ssize_t n_pieces, Scratch scrat
         splits[best] = best_boundary(line, starts[best], stops[best], min_rows, NULL, NULL)
         splits[count] = best_boundary(line, starts[count], stops[count], min_rows, NULL, NULL)
     return chosen
+
+
+cdef void choose_evenly(const Line* line, uint8_t* chosen, Py_ssize_t n_pieces) noexcept nogil:
+    """Where few leaves fit, the best cuts are often forced away from any place that stands out."""
+    cdef double leaf_size = line.criterion.leaf_size
+    cdef Py_ssize_t i, first = place_at_rows(line, leaf_size)
+    cdef Py_ssize_t last = place_at_rows(line, line.below[line.n] - leaf_size)
+    if line.below[line.n] < line.criterion.total[ROWS]:  # free groups may fill up the outer branches
+        first, last = 0, line.n
+    for i in range(n_pieces + 1):
+        chosen[first + (last - first) * i // n_pieces] = True
 
 
 cdef Py_ssize_t* consolidate(
@@ -84,6 +99,7 @@ cdef int solve(
         totals[state] = -INFINITY
     totals[0] = 0
     for stop in range(n + 1):
+        pace(stop, layer * (max_branches + criterion.width))
         n_starts = stop + (stop == n)  # after the last range come branches of free groups alone
         rows = line.below[stop] + placed[(n_masks - 1) * criterion.width]
         if stop < n and min(rows, criterion.total[ROWS] - line.below[stop]) < criterion.leaf_size:
@@ -166,8 +182,11 @@ cdef int choose_better_cuts(
         b = partition.branches[i]
         combine(joined + b * width, joined + b * width, 1, group_at(groups, i, criterion), width)
     for b in range(n_ranges):
+        pace(b, line.n * width)
         chosen[best_boundary(line, starts[b], starts[b + 1], criterion.leaf_size, NULL, NULL).place] = True
         if b:
+            i = max(starts[b] - NEIGHBOURS, 0)
+            memset(chosen + i, True, min(starts[b] + NEIGHBOURS, line.n) + 1 - i)
             chosen[best_boundary(
                 line, starts[b - 1], starts[b + 1], criterion.leaf_size, joined + (b - 1) * width, joined + b * width
             ).place] = True
@@ -190,8 +209,10 @@ cdef int best_ranges(
         if groups.direction:
             lay_out(&line, criterion, groups, groups.direction, scratch)
         chosen = choose_places(&line, n_pieces, scratch)
-        if n_polishes and SPIKE_LEAVES * criterion.leaf_size < criterion.total[ROWS]:
-            choose_spikes(&line, chosen, scratch)
+        if SPIKE_LEAVES * criterion.leaf_size < criterion.total[ROWS]:
+            choose_spikes(&line, chosen, n_polishes > 0, scratch)
+        elif n_polishes:
+            choose_evenly(&line, chosen, n_pieces)
         solve_on(&line, chosen, groups, max_branches, by_size, scratch)
         for _ in range(n_polishes):
             before = after = 0

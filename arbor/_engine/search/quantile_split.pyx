@@ -4,9 +4,10 @@ from libc.math cimport fabs, ldexp
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from ..._split cimport group_at
 from ..core.criteria cimport SUMS, admits_split, beats, combine, reaches
+from ..core.groups cimport group_at
 from ..core.memory cimport Mark, take_zeros
+from ..core.pacing cimport pace
 from ..core.sorting cimport Ranked, sort_ranked
 from ..core.types cimport ENUMERATED, EXACT, HEURISTIC, WEIGHT
 from .quantile_sweep cimport Sweep, add_rank, begin_sweep, best_saving
@@ -43,10 +44,12 @@ cdef int list_members(Problem* problem, const int32_t* group_of_rank, Scratch sc
     return 0
 
 
-cdef inline void add_group(Sweep* sweep, const Problem* problem, Py_ssize_t g) noexcept nogil:
+cdef inline int add_group(Sweep* sweep, const Problem* problem, Py_ssize_t g) except -1 nogil:
     cdef Py_ssize_t i
     for i in range(problem.starts[g], problem.starts[g + 1]):
+        pace(i, sweep.n_tiers)
         add_rank(sweep, problem.targets, problem.ranks[i])
+    return 0
 
 
 cdef inline bint improves(const Problem* problem, double gain, double best, double reach) noexcept nogil:
@@ -186,6 +189,7 @@ cdef struct Enumeration:
     double* to_come      # what the groups from each place on save alone; together they save no more
     double* left         # room for a group
     double needed
+    size_t n_visited
 
 
 cdef inline Branch grown_by(const Problem* problem, Branch branch, const Branch* group) noexcept nogil:
@@ -193,19 +197,21 @@ cdef inline Branch grown_by(const Problem* problem, Branch branch, const Branch*
     return joined(problem, branch, group.groups[0], min(rank, group.rank), max(rank, group.rank))
 
 
-cdef void place_rest(Problem* problem, const Enumeration* plan, Branch left, Branch right) noexcept nogil:
+cdef int place_rest(Problem* problem, Enumeration* plan, Branch left, Branch right) except -1 nogil:
     """Try every placement of the remaining groups, except where a bound shows that none can win."""
     cdef const Criterion* criterion = problem.criterion
     cdef const double* residuals = problem.targets.residuals
     cdef Py_ssize_t i, place = left.n + right.n
     cdef double gain = left.saving + right.saving + plan.to_come[place] - problem.unsplit
     if not (reaches(gain, plan.needed) and beats(gain, problem.best.gain)):
-        return
+        return 0
+    plan.n_visited += 1
+    pace(plan.n_visited, problem.groups.n)
     if place < problem.groups.n:
         place_rest(problem, plan, grown_by(problem, left, plan.alone + plan.order[place].index), right)
         if place:  # the mirror images are the same splits
             place_rest(problem, plan, left, grown_by(problem, right, plan.alone + plan.order[place].index))
-        return
+        return 0
     memset(plan.left, 0, criterion.width * sizeof(double))
     for i in range(left.n):
         combine(plan.left, plan.left, 1, group_at(problem.groups, left.groups[i], criterion), criterion.width)
@@ -215,6 +221,7 @@ cdef void place_rest(Problem* problem, const Enumeration* plan, Branch left, Bra
         memset(problem.best.branches, 1, problem.groups.n)
         for i in range(left.n):
             problem.best.branches[left.groups[i]] = 0
+    return 0
 
 
 cdef int group_freely(Problem* problem, double exhaustive, double needed, Scratch scratch) except -1 nogil:
@@ -227,6 +234,7 @@ cdef int group_freely(Problem* problem, double exhaustive, double needed, Scratc
     cdef const double* sums
     accumulate_groups(problem, scratch)
     for g in range(n):
+        pace(g, 1)
         alone[g] = joined(problem, Branch(members + g, 0, 0, 0, 0), g, 0, problem.targets.n - 1)
         sums = group_at(problem.groups, g, problem.criterion)
         order[g] = Ranked(sums[SUMS] / sums[WEIGHT], g)
@@ -248,7 +256,7 @@ cdef int group_freely(Problem* problem, double exhaustive, double needed, Scratc
     for g in range(n - 1, -1, -1):
         to_come[g] = to_come[g + 1] + alone[order[g].index].saving
     cdef double* left = <double*>scratch.take(problem.criterion.width * sizeof(double))
-    cdef Enumeration plan = Enumeration(alone, order, to_come, left, needed)
+    cdef Enumeration plan = Enumeration(alone, order, to_come, left, needed, 0)
     place_rest(problem, &plan, Branch(members + n, 0, 0, 0, 0), Branch(members + 2 * n, 0, 0, 0, 0))
     return 0
 

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from ..core.memory cimport Buffer, Scratch
-from ..core.records cimport Item, Layout
+from ..core.records cimport Frame, Item, Layout
 from ..rows.code_map cimport CodeMap
 from ..rows.gather cimport Window
 from ..rows.histogram cimport Axis
@@ -41,6 +41,8 @@ cdef class Reader:
     ) except -1 nogil
     cdef int fetch(self, int64_t row_limit) except -1 nogil
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil
+    cdef int list_levels(self, Listing* listing, int input, const Bins* bins, const Axis* axis) except -1 nogil
+    cdef int count_again(self, Bins* bins, const Axis* axis, const Frame* frame) except -1 nogil
     cdef int count_distinct(self, int input, const Bins* bins, const Axis* axis, int cap) except -1 nogil
     cdef int summarise_missing(self, int input, double* summary) except -1 nogil
     cdef int fetch_free(self, int input, int n_free) except -1 nogil

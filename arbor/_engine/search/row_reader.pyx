@@ -5,16 +5,20 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
 from ..core.columns cimport MISSING
-from ..core.memory cimport Mark, extend, release
+from ..core.groups cimport has_sparse_levels
+from ..core.interrupts cimport allow_interrupt
+from ..core.memory cimport Mark, extend, release, reserve, take_zeros
 from ..core.random cimport mix
-from ..core.records cimport Segment, nothing_between, record_size, rows_between
+from ..core.records cimport (
+    Addend, Segment, accumulate, add_to_bin, addend_of, lane_t, nothing_between, record_size, rows_between,
+)
 from ..core.summary cimport summarise
 from ..core.types cimport INTERVAL, ROWS
-from ..rows.code_map cimport FIRST_CODE, LAST_CODE, only_key
-from ..rows.gather cimport Gathering, read_keys, sort_chunks
+from ..rows.code_map cimport FIRST_CODE, LAST_CODE, code_of_key, only_key
+from ..rows.gather cimport Chunk, Gathering, next_chunk, read_keys, sort_chunks
 from ..rows.histogram cimport low_code
 from ..rows.store cimport GATHER, Request
-from .grouping cimport edge_of
+from .grouping cimport LABEL_BITS, edge_of, key_of_pair
 from .screen cimport DROPPED, KNOWN
 from .verify cimport list_items, list_known, value_at
 
@@ -22,6 +26,13 @@ cdef enum:
     ITEM_COST = 128  # of gathering a row, where testing one against a window costs 1
     SPARE_ROWS = 16  # read beyond twice the cap, in a first attempt to count distinct values
     N_SLOTS = 512    # of a hash set that holds at most 101 keys
+    LEVEL_ROWS = 1 << 17  # that are gathered at a time, if the levels are about equally frequent
+    MAX_LEVEL_ROUNDS = 16
+
+
+cdef struct OneWindow:
+    Gathering gathering
+    Window window
 
 
 cdef inline Gathering* gathering_of(Reader reader) noexcept nogil:
@@ -33,6 +44,12 @@ cdef Window* add_window(Reader reader, int input, int low, int high) except NULL
     window[0] = Window(input, low, high)
     gathering_of(reader).n_windows += 1
     return window
+
+
+cdef inline Item* spare_items(Reader reader, Py_ssize_t n) except NULL nogil:
+    """A reply has been copied out, so its memory can serve a sort."""
+    reader.reply.size = 0
+    return <Item*>reserve(&reader.reply, n * sizeof(Item))
 
 
 cdef int count_keys(const Item* items, Py_ssize_t n, int cap) noexcept nogil:
@@ -52,11 +69,11 @@ cdef int count_keys(const Item* items, Py_ssize_t n, int cap) noexcept nogil:
     return count
 
 
-cdef int check_listing(const Listing* listing) except -1 nogil:
+cdef int check_listing(const Listing* listing, int label_bits) except -1 nogil:
     """Raw values are the caller's memory. Rules may only be made of keys that ascend and, for levels, exist."""
     cdef Py_ssize_t i, n = listing.count
     cdef bint sound = n == 0 or listing.column.kind == INTERVAL or (
-        value_at(listing, 0).key >= 0 and value_at(listing, n - 1).key < listing.column.n_levels
+        value_at(listing, 0).key >= 0 and value_at(listing, n - 1).key >> label_bits < listing.column.n_levels
     )
     for i in range(1, n):
         sound &= value_at(listing, i - 1).key < value_at(listing, i).key
@@ -126,20 +143,69 @@ cdef class Reader:
         return 0
 
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil:
-        cdef Py_ssize_t i, start
+        cdef Py_ssize_t i, start, n
         cdef Piece piece
         for i in range(pieces.n):
             piece = pieces.pieces[i]
             if piece.window < 0:
                 list_known(listing, piece.key, edge_of(bins, piece.first_bin), edge_of(bins, piece.first_bin + 1))
                 continue
-            # The reply has been copied out, so its memory can serve the sort.
-            start = self.starts[piece.window]
+            start, n = self.starts[piece.window], self.starts[piece.window + 1] - self.starts[piece.window]
             list_items(
-                listing, self.items + start, <Item*>self.reply.data, self.starts[piece.window + 1] - start,
+                listing, self.items + start, spare_items(self, n), n,
                 edge_of(bins, piece.first_bin), self.store.gives_keys, self.scratch,
             )
-        return check_listing(listing)
+        return check_listing(listing, 0)
+
+    cdef int list_levels(self, Listing* listing, int input, const Bins* bins, const Axis* axis) except -1 nogil:
+        """List the levels of all rows, or their pairs if they are sparse. Each round gathers one range of codes."""
+        cdef Mark mark = self.scratch.mark
+        cdef Py_ssize_t i, part, n = rows_between(bins.edges, edge_of(bins, bins.n_bins), &self.layout)
+        cdef Py_ssize_t low = max(low_code(axis, 0), <int>FIRST_CODE)
+        cdef Py_ssize_t span = min(low_code(axis, bins.n_bins), self.store.coding.maps[input].last_code + 1) - low
+        cdef Py_ssize_t n_rounds = min(1 + n // LEVEL_ROWS, MAX_LEVEL_ROUNDS, span)
+        cdef bint by_pair = has_sparse_levels(bins.criterion)
+        cdef Item* item
+        for part in range(n_rounds):
+            allow_interrupt()
+            self.begin()
+            add_window(self, input, low + part * span // n_rounds, low + (part + 1) * span // n_rounds - 1)
+            self.fetch(INT64_MAX)
+            n = self.starts[1]
+            if not self.store.gives_keys:
+                read_keys(self.items, n, bins.column)
+            for i in range(n if by_pair else 0):
+                item = self.items + i
+                item.key, item.record.label = key_of_pair(item.key, item.record.label), 0
+            if n:
+                list_items(listing, self.items, spare_items(self, n), n, NULL, True, self.scratch)
+            self.scratch.mark = mark
+        return check_listing(listing, LABEL_BITS if by_pair else 0)
+
+    cdef int count_again(self, Bins* bins, const Axis* axis, const Frame* frame) except -1 nogil:
+        """Give an input the bins of another axis over the same codes. Windows that are planned stay so."""
+        cdef Py_ssize_t i, code, n_lanes = self.layout.n_lanes, n_before = (bins.n_free + 1) * n_lanes
+        cdef const CodeMap* code_map = self.store.coding.maps + axis.input
+        cdef OneWindow asked = OneWindow(Gathering(1, INT64_MAX, 0), Window(axis.input, FIRST_CODE, LAST_CODE, 1))
+        cdef Request request = Request(GATHER, self.layout, 0, &asked, sizeof(OneWindow))
+        cdef lane_t* edges = <lane_t*>take_zeros(self.scratch, (n_before + axis.n_bins * n_lanes) * sizeof(lane_t))
+        cdef const Item* items
+        cdef Addend addend
+        self.store.ask(&request, self.rows, NULL, &self.reply, self.scratch)
+        memcpy(edges, edge_of(bins, -bins.n_free), n_before * sizeof(lane_t))
+        edges += bins.n_free * n_lanes
+        cdef const Chunk* chunk = <const Chunk*>self.reply.data
+        while <const char*>chunk < self.reply.data + self.reply.size:
+            items = <const Item*>(chunk + 1)
+            for i in range(chunk.count):
+                code = code_of_key(code_map, bins.column, items[i].key) if self.store.gives_keys else items[i].key
+                code = min(max((code >> axis.shift) - axis.base, 0), axis.n_bins - 1)  # in case X has changed
+                addend = addend_of(&items[i].record, frame, self.layout.form)
+                add_to_bin(edges + (code + 1) * n_lanes, &addend, self.layout.form)
+            chunk = next_chunk(chunk)
+        accumulate(edges, axis.n_bins, n_lanes)
+        bins.edges, bins.n_bins = edges, axis.n_bins
+        return 0
 
     cdef int count_distinct(self, int input, const Bins* bins, const Axis* axis, int cap) except -1 nogil:
         """The number of distinct ordinary values, up to a cap of at most 101."""
