@@ -360,7 +360,8 @@ cdef inline Py_ssize_t affordable_passes(
 
 cdef int count_orderings(const Criterion* criterion, const Groups* groups, int max_branches) noexcept nogil:
     cdef Py_ssize_t affordable = affordable_passes(criterion, groups, max_branches) // max_branches
-    cdef int most = MAX_CLASS_ORDERINGS if groups.cells == NULL or criterion.family == QUADRATIC else MAX_SPARSE_ORDERINGS
+    cdef bint is_costly = groups.cells != NULL and criterion.family != QUADRATIC
+    cdef int most = MAX_SPARSE_ORDERINGS if is_costly else MAX_CLASS_ORDERINGS
     return 1 if criterion.n_channels == 1 else 1 + min(criterion.n_channels, most, affordable)
 
 

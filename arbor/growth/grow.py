@@ -85,9 +85,7 @@ def _split_large(tree: GrowingTree, store: LocalStore, leaves: list[OpenLeaf], w
     growers: list[Grower] = []
     while True:
         open_rows = sum(leaf.n_rows for leaf in leaves)
-        large = [
-            leaf for leaf in leaves if leaf.is_divisible and leaf.n_rows * workers.n_threads > IMBALANCE * open_rows
-        ]
+        large = [leaf for leaf in leaves if leaf.is_divisible and leaf.n_rows * workers.n_threads > IMBALANCE * open_rows]
         if not large:
             return leaves
         large.sort(key=lambda leaf: -leaf.n_rows)

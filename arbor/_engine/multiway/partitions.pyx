@@ -4,7 +4,9 @@ from libc.math cimport INFINITY, cbrt, sqrt
 from libc.stdint cimport uint8_t
 from libc.string cimport memchr, memcpy, memset
 
-from ..._split cimport best_cut, best_subset, canonical_order, count_orderings, gain_of, keep_if_better, ordering, shuffle
+from ..._split cimport (
+    best_cut, best_subset, canonical_order, count_orderings, gain_of, keep_if_better, ordering, shuffle,
+)
 from ..core.criteria cimport combine, score
 from ..core.groups cimport add_to_branch, count_cells, group_at
 from ..core.interrupts cimport allow_interrupt
