@@ -199,9 +199,9 @@ cdef int enumerate_subsets(
     return 0
 
 
-cdef void rate_sparse_cuts(
+cdef int rate_sparse_cuts(
     double* gains, const Criterion* criterion, const Groups* groups, const Ranked* order, double* branch
-) noexcept nogil:
+) except -1 nogil:
     """The gain of each cut of an order: the left branch grows from the start, and then the right one from the end."""
     cdef Py_ssize_t side, step, cut, level
     cdef double terms, node = purity_of_node(criterion)
@@ -209,11 +209,13 @@ cdef void rate_sparse_cuts(
         terms = 0
         memset(branch, 0, criterion.width * sizeof(double))
         for step in range(1, groups.n):
+            pace(step, 1)
             cut = groups.n - step if side else step
             level = order[cut - 1 + side].index
             terms += change_in_terms(branch, 1, groups, level, criterion)
             add_to_branch(branch, 1, groups, level, criterion)
             gains[cut] = (gains[cut] if side else -node) + purity(criterion, terms, branch[WEIGHT])
+    return 0
 
 
 cdef double scan_order(

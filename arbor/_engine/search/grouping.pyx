@@ -11,6 +11,7 @@ from ..core.criteria cimport SUMS, has_events_without, heaviest_class, unpack
 from ..core.cuts cimport grid_cut, midway
 from ..core.groups cimport Cell, group_at
 from ..core.memory cimport extend, take_zeros
+from ..core.pacing cimport pace
 from ..core.records cimport class_between, nothing_between, rows_between
 from ..core.routing cimport lowest_key
 from ..core.settings cimport DISTRIBUTED, IN_SEARCH, SMALLEST_RESIDUAL
@@ -79,6 +80,7 @@ cdef int group_levels(
             pool[n_lanes + lane] = edge_of(bins, 0)[lane] - edge_of(bins, -1)[lane]
     cdef bint any_missing = not nothing_between(pool, pool + n_lanes, n_lanes)
     for i in range(n):
+        pace(i, n_lanes)
         start, stop = edge_before(listing, i), edge_before(listing, i + 1)
         grouping.keys[i], grouping.level_groups[i] = value_at(listing, i).key, -1
         if min_cat_size <= 1 or rows_between(start, stop, &criterion.layout) >= min_cat_size:
@@ -109,6 +111,7 @@ cdef int group_pairs(
         unpack(criterion, edge_of(bins, -1), edge_of(bins, 0), pool)
     cdef bint is_rare, any_missing = pool[ROWS] > 0 or pool[WEIGHT] > 0
     while stop < pairs.count:
+        pace(grouping.n_values, 1)
         first, level, weight = stop, value_at(pairs, stop).key >> LABEL_BITS, 0
         while stop < pairs.count and value_at(pairs, stop).key >> LABEL_BITS == level:
             stop += 1
@@ -172,6 +175,7 @@ cdef int group_ranges(
     if interval_bins:
         grouping.cut_grid = cut_grid_over(bins.column, listing, interval_bins)
     for i in range(1, listing.count):
+        pace(i, bins.criterion.width)
         low, high = value_at(listing, i - 1).key, value_at(listing, i).key
         if grouping.cut_grid.n_cuts and next_cut <= low:
             entry = grid_cut_above(bins.column, &grouping.cut_grid, low)

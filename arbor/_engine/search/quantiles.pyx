@@ -1,6 +1,7 @@
 """A node's rows in the order of their targets, and their weighted quantile."""
 
 from ..core.memory cimport Mark
+from ..core.pacing cimport pace
 from ..core.records cimport Record, record_at, round_up, target_of, weight_of
 from ..core.sorting cimport Ranked, sort_ranked
 from ..rows.coding cimport CodeView
@@ -37,6 +38,7 @@ cdef int rank_targets(
     targets.residuals = <double*>scratch.take(2 * n * sizeof(double))
     targets.weights, targets.rows = targets.residuals + n, <uint32_t*>scratch.take(n * sizeof(uint32_t))
     for rank in range(n):
+        pace(rank, 1)
         record = <const Record*>order[rank].index
         targets.rows[rank] = record.row if packed == NULL else packed.table_rows[record.row]
         targets.weights[rank] = round_up(weight_of(record, form) * weight_scale)
@@ -59,6 +61,7 @@ cdef int measure_quantile(
     cdef double residual, total = 0, reached = 0
     quantile[0] = loss[0] = 0
     for i in range(n):
+        pace(i, 1)
         total += weight_of(<const Record*>order[i].index, form)
     for i in range(n - 1):
         reached += weight_of(<const Record*>order[i].index, form)
@@ -67,6 +70,7 @@ cdef int measure_quantile(
     if n:
         quantile[0] = (order[low].key + order[high].key) / 2
     for i in range(n):
+        pace(i, 1)
         residual = order[i].key - quantile[0]
         loss[0] += weight_of(<const Record*>order[i].index, form) * max(level * residual, (level - 1) * residual)
     scratch.mark = mark
