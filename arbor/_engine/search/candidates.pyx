@@ -37,7 +37,7 @@ cdef enum:
 
 # Empirical. A cut inside a piece may add to the gain on pieces, by these multiples of a piece's part of a leaf:
 cdef double SLIP = 0.3   # of the gain itself, and
-cdef double NOISE = 0.7  # to its root, of the noise.
+cdef double NOISE = 0.9  # to its root, of the noise.
 cdef double ROUGH_NOISE = 0.3  # a rough search may miss this much more of that root
 cdef double NEARLY = 1.2       # with no more than this to hope for, only the rows near the cuts are read
 cdef double WORTHWHILE = 0.98  # an input is pursued if this much of its hope would earn a place
