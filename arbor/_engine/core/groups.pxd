@@ -6,7 +6,9 @@
 # The scores of all branches add up to their purities less the node's. A purity follows from the branch's weight and
 # the sum of a term for each class, so a sparse group changes it at the cost of its own cells.
 
-from .criteria cimport LOGARITHMIC, QUADRATIC, RIDGE, SUMS, Criterion, combine, score, squared_deviation
+from libc.math cimport INFINITY
+
+from .criteria cimport CALLED, LOGARITHMIC, QUADRATIC, RIDGE, SUMS, Criterion, combine, score, squared_deviation
 from .elementary cimport log
 from .records cimport COUNTS, WEIGHTED_COUNTS
 from .types cimport WEIGHT
@@ -103,6 +105,8 @@ cdef inline double score_apart(const Groups* groups, const Criterion* criterion)
     cdef const double* group
     cdef const Cell* cell
     cdef Py_ssize_t i
+    if criterion.family == CALLED:  # the caller's score may well prefer groups together
+        return INFINITY
     if groups.cells == NULL:
         for i in range(groups.n):
             group = group_at(groups, i, criterion)
