@@ -34,7 +34,7 @@ cdef enum:
     ROUGH_PER_LEAF = 7       # before that, bins are joined to this many pieces per smallest leaf,
     CLOSE_PER_LEAF = 21      # and to this many for a closer look
     FINEST_ROWS = 4          # bins of fewer rows cost about as much as sorting does
-    NEAR = 2                 # pieces whose rows are read on each side of a cut on bins
+    NEAR = 4                 # pieces whose rows are read on each side of a cut on bins
 
 # Empirical. A cut inside a piece may add to the gain on pieces, by these multiples of a piece's part of a leaf:
 cdef double SLIP = 0.3   # of the gain itself, and
