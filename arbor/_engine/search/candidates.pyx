@@ -335,13 +335,15 @@ cdef inline bint is_tight(double rows, double leaf_size, int max_branches, doubl
     return n_branches > 1 and rows < n_branches * (leaf_size + piece_rows)
 
 
-cdef Criterion loosened(const Bins* bins, int max_branches, double piece_rows) noexcept nogil:
-    """The criterion, with branches that may be a piece smaller if they hardly fit."""
+cdef Criterion loosened(const Bins* bins, int max_branches, double piece_rows, bint always) noexcept nogil:
+    """The criterion, with branches that may be a piece smaller: always, or only if they hardly fit."""
     cdef Criterion criterion = bins.criterion[0]
     cdef double rows = criterion.total[ROWS]
     cdef double ordered = rows_between(bins.edges, edge_of(bins, bins.n_bins), &criterion.layout)
     cdef double least = max(criterion.leaf_size, rows * criterion.min_weight / criterion.total[WEIGHT])
-    if is_tight(rows, least, max_branches, piece_rows) or is_tight(ordered, least, max_branches - 1, piece_rows):
+    if always or is_tight(rows, least, max_branches, piece_rows) or (
+        is_tight(ordered, least, max_branches - 1, piece_rows)
+    ):
         criterion.leaf_size = max(criterion.leaf_size - piece_rows, 1.0)
         criterion.min_weight *= max(least - piece_rows, 1.0) / least
     return criterion
@@ -372,7 +374,7 @@ cdef int estimate_ranges(Search search, Candidate* candidate, bint is_rough) exc
     cdef Partition* by_size = new_partitions(&grouping.groups, limits.max_branches, search.scratch)
     cdef int max_branches = min(limits.max_branches, grouping.groups.n)
     cdef Py_ssize_t n_pieces = ROUGH_PIECES + max_branches if is_rough else limits.search_bins
-    cdef Criterion loose = loosened(bins, limits.max_branches, most.rows)
+    cdef Criterion loose = loosened(bins, limits.max_branches, most.rows, not is_rough)
     cdef double* work = <double*>search.scratch.take(max_branches * loose.width * sizeof(double))
     best_ranges(&loose, &grouping.groups, max_branches, n_pieces, not is_rough, by_size, search.scratch)
     for size in range(2, max_branches + 1):
