@@ -1,17 +1,13 @@
 from libc.stdint cimport uint8_t
 
-from ._engine.core.criteria cimport Criterion, score
+from ._engine.core.criteria cimport Criterion
+from ._engine.core.groups cimport Groups
 from ._engine.core.memory cimport Scratch
 from ._engine.core.sorting cimport Ranked
 from ._engine.core.types cimport Method
 
-
-# The first n_ordered groups can only be cut into ranges. The rest are free: levels, missing values, special codes.
-cdef struct Groups:
-    double* sums
-    Py_ssize_t n
-    Py_ssize_t n_ordered
-    int direction  # 1 if the ranges' means must not fall, -1 if they must not rise
+cdef enum:
+    MAX_ENUMERATED = 40  # levels, however high `exhaustive` is
 
 
 # Ranges take the first branches, in order. Other branches are numbered by their first group.
@@ -36,7 +32,7 @@ cdef double gain_of(
 cdef double* sum_subsets(const Criterion* criterion, const Groups* groups, Scratch scratch) except NULL nogil
 cdef void keep_if_better(Partition* best, uint8_t* branches, Py_ssize_t n, double gain) noexcept nogil
 cdef Ranked* canonical_order(const Criterion* criterion, const Groups* groups, Scratch scratch) except NULL nogil
-cdef int count_orderings(const Criterion* criterion, Py_ssize_t n, int max_branches) noexcept nogil
+cdef int count_orderings(const Criterion* criterion, const Groups* groups, int max_branches) noexcept nogil
 cdef Ranked* ordering(
     const Criterion* criterion, const Groups* groups, const Ranked* canonical, int which, Scratch scratch
 ) except NULL nogil
@@ -44,16 +40,3 @@ cdef int shuffle(
     const Criterion* criterion, const Groups* groups, const Ranked* canonical, uint8_t* branches, int n_branches,
     Partition* best, Scratch scratch,
 ) except -1 nogil
-
-
-cdef inline double* group_at(const Groups* groups, Py_ssize_t i, const Criterion* criterion) noexcept nogil:
-    return groups.sums + i * criterion.width
-
-
-cdef inline double score_apart(const Groups* groups, const Criterion* criterion) noexcept nogil:
-    """The gain of a branch per group, which no partition of them beats."""
-    cdef double gain = 0
-    cdef Py_ssize_t i
-    for i in range(groups.n):
-        gain += score(criterion, group_at(groups, i, criterion))
-    return gain

@@ -37,6 +37,8 @@ cdef struct Question:
 # How an input's best split is found once it proves promising.
 cdef enum Strategy:
     FROM_BINS  # every level has a bin
+    FROM_ROWS  # levels share bins, so all rows are read
+    ROUGH      # a multiway split has been estimated on joined bins, and is owed a closer look
     SCREENED   # read the rows of the bins that survive the screen
     NEAR_CUTS  # read those near the cuts of a multiway split of the bins
     WHOLE      # read all rows
@@ -81,6 +83,8 @@ cdef class Search:
 cdef int begin_search(Search search, const Question* question) except -1 nogil
 cdef int open_candidate(Search search, Candidate* candidate, int input) except -1 nogil
 cdef int assess(Search search, Candidate* candidate, const Axis* axis) except -1 nogil
+cdef int group_nominal(Search search, Candidate* candidate) except -1 nogil
+cdef int look_closer(Search search, Candidate* candidate) except -1 nogil
 
 
 cdef inline const Limits* limits_of(Search search) noexcept nogil:

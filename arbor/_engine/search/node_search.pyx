@@ -4,8 +4,8 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from ..._split cimport Groups, group_at
-from ..core.criteria cimport Criterion, admits_split, combine
+from ..core.criteria cimport Criterion, admits_split
+from ..core.groups cimport Groups, add_to_branch
 from ..core.memory cimport Mark, append, reserve, take_zeros
 from ..core.records cimport nothing_between
 from ..core.settings cimport Limits
@@ -15,11 +15,11 @@ from ..multiway.partitions cimport Effort, best_partitions
 from ..rows.histogram cimport Axis, axes_of, grid_of
 from . cimport arboretum
 from .candidates cimport (
-    FROM_BINS, NEAR_CUTS, SCREENED, WHOLE, assess, begin_listing, begin_search, frame_of, holds_one_key, is_empty,
-    is_promising, limits_of, needed_by, open_candidate,
+    FROM_ROWS, NEAR_CUTS, SCREENED, WHOLE, assess, begin_listing, begin_search, frame_of, group_nominal, holds_one_key,
+    is_empty, is_promising, limits_of, look_closer, needed_by, open_candidate,
 )
 from .few_rows cimport find_outclassed, is_outclassed
-from .grouping cimport Bins, Grouping, edge_of, group_levels, group_ranges, write_rule
+from .grouping cimport Bins, Grouping, edge_of, group_ranges, write_rule
 from .quantile_split cimport best_quantile_split
 from .quantiles cimport Targets, rank_targets
 from .ranking cimport Ranking, best_size, note_worth, tie_margin, worth_of
@@ -69,10 +69,6 @@ cdef int group(Search search, Candidate* candidate) except -1 nogil:
         candidate.screen.threshold = max(candidate.screen.threshold, needed_by(search, candidate))
     begin_listing(search, &listing, &candidate.bins, &candidate.screen if candidate.strategy == SCREENED else NULL)
     search.reader.list_pieces(&listing, &candidate.bins, candidate.pieces)
-    if candidate.bins.column.kind == NOMINAL:
-        group_levels(candidate.grouping, &candidate.bins, &listing, limits.min_cat_size, search.scratch)
-        candidate.fewest = candidate.most = candidate.grouping.choices
-        return 0
     cdef int64_t interval_bins = limits.interval_bins if listing.count >= limits.search_bins else 0
     group_ranges(candidate.grouping, &candidate.bins, &listing, interval_bins, search.scratch)
     candidate.grouping.groups.direction = search.question.settings.directions[candidate.input]
@@ -88,6 +84,8 @@ cdef int group(Search search, Candidate* candidate) except -1 nogil:
 cdef int group_whole(Search search, Candidate* candidate) except -1 nogil:
     """Group all of an input's values, with no screen."""
     candidate.strategy = WHOLE
+    if candidate.bins.column.kind == NOMINAL:
+        return group_nominal(search, candidate)
     search.reader.begin()
     plan(search, candidate)
     search.reader.fetch(INT64_MAX)
@@ -158,7 +156,9 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
     sort_ranked(order, order + n_left, n_left)
     for i in range(n_left):
         candidate = candidates + order[i].index
-        if candidate.strategy == FROM_BINS and is_promising(search, candidate):
+        if candidate.bins.column.kind == NOMINAL and is_promising(search, candidate):
+            if candidate.strategy == FROM_ROWS:
+                group_nominal(search, candidate)
             settle(search, candidate)
             search.scratch.mark = mark
     while done < n_left:
@@ -167,8 +167,8 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
         while done < n_left and search.reader.n_planned < round_size:
             candidate = planned[n_planned] = candidates + order[done].index
             done += 1
-            if candidate.strategy != FROM_BINS and is_promising(search, candidate):
-                n_planned += plan(search, candidate)
+            if candidate.bins.column.kind != NOMINAL and is_promising(search, candidate):
+                n_planned += look_closer(search, candidate) and plan(search, candidate)
         n_gathered += search.reader.n_planned
         search.reader.fetch(INT64_MAX)
         round_mark = search.scratch.mark
@@ -312,7 +312,7 @@ cdef Py_ssize_t most_even_cut(const Criterion* criterion, const Groups* groups, 
     cdef Py_ssize_t i, best = 0
     cdef double imbalance, least = INFINITY
     for i in range(groups.n - 1):
-        combine(left, left, 1, group_at(groups, i, criterion), criterion.width)
+        add_to_branch(left, 1, groups, i, criterion)
         imbalance = fabs(2 * left[ROWS] - criterion.total[ROWS])
         if imbalance < least and admits_split(criterion, left, 0):
             best, least = i + 1, imbalance

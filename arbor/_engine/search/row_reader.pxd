@@ -41,6 +41,7 @@ cdef class Reader:
     ) except -1 nogil
     cdef int fetch(self, int64_t row_limit) except -1 nogil
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil
+    cdef int list_levels(self, Listing* listing, int input, const Bins* bins, const Axis* axis) except -1 nogil
     cdef int count_distinct(self, int input, const Bins* bins, const Axis* axis, int cap) except -1 nogil
     cdef int summarise_missing(self, int input, double* summary) except -1 nogil
     cdef int fetch_free(self, int input, int n_free) except -1 nogil
