@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from queue import SimpleQueue
@@ -13,6 +12,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from .._engine.core import interrupts
+from .._engine.core.interrupts import Cancelled as Cancelled
+from .._engine.core.interrupts import stop_if_cancelled as stop_if_cancelled
 from .messages import named
 
 Item = TypeVar("Item")
@@ -21,26 +23,15 @@ Result = TypeVar("Result")
 # Comfortably more than the 46 KB that NumPy keeps for each thread.
 THREAD_DATA_BYTES = 100_000
 
-_should_stop: ContextVar[Callable[[], bool]] = ContextVar("should_stop", default=lambda: False)
-
-
-class Cancelled(KeyboardInterrupt):
-    """Unwinds work as Ctrl-C does, at the wish of another thread."""
-
 
 @contextmanager
 def cancellable(should_stop: Callable[[], bool]) -> Iterator[None]:
     """The work of this block, on whichever Workers, raises Cancelled soon after `should_stop()` turns true."""
-    before = _should_stop.set(should_stop)
+    before = interrupts.should_stop.set(should_stop)
     try:
         yield
     finally:
-        _should_stop.reset(before)
-
-
-def stop_if_cancelled() -> None:
-    if _should_stop.get()():
-        raise Cancelled
+        interrupts.should_stop.reset(before)
 
 
 def resolve_threads(n_jobs: int | None) -> int:
@@ -81,7 +72,7 @@ class _Job:
     """One call of Workers.map."""
 
     def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
-        self.function, self.should_stop = function, _should_stop.get()
+        self.function, self.should_stop = function, interrupts.should_stop.get()
         self.pending = deque(enumerate(items))
         self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
@@ -100,8 +91,8 @@ class _Job:
                 self.errors[position] = error
                 self.pending.clear()
 
-    def help(self) -> None:
-        with (busy := threading.Lock()), cancellable(self.should_stop):
+    def help(self, is_abandoned: Callable[[], bool]) -> None:
+        with (busy := threading.Lock()), cancellable(lambda: is_abandoned() or self.should_stop()):
             self.helpers.append(busy)
             self.work(BaseException)
 
@@ -172,5 +163,5 @@ class Workers:
         except MemoryError:  # the others do the same work
             return
         while job := self._jobs.get():
-            job.help()
+            job.help(lambda: self._ending)
             del job  # an idle thread must not keep the last results alive

@@ -1,0 +1,34 @@
+"""Letting Ctrl-C, and the wish of another thread, into loops that run without the GIL."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pythread cimport Py_tss_t, PyThread_tss_alloc, PyThread_tss_create, PyThread_tss_get, PyThread_tss_set
+from cpython.time cimport monotonic
+
+from contextvars import ContextVar
+
+cdef double TICKS_PER_SECOND = 10  # a thread takes the GIL once a tick, and may have to wait for it
+
+cdef Py_tss_t* last_tick = PyThread_tss_alloc()  # of each thread
+if last_tick == NULL or PyThread_tss_create(last_tick):
+    raise MemoryError("arbor ran out of memory")
+
+should_stop = ContextVar("should_stop", default=lambda: False)
+
+
+class Cancelled(KeyboardInterrupt):
+    """Unwinds work as Ctrl-C does, at the wish of another thread."""
+
+
+def stop_if_cancelled():
+    if should_stop.get()():
+        raise Cancelled
+
+
+cdef int allow_interrupt() except -1 nogil:
+    cdef void* tick = <void*><size_t>(monotonic() * TICKS_PER_SECOND)
+    if tick != PyThread_tss_get(last_tick):
+        PyThread_tss_set(last_tick, tick)
+        with gil:
+            PyErr_CheckSignals()
+            stop_if_cancelled()
+    return 0
