@@ -1,10 +1,15 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
+<<<<<<< 7204d3b
 from ._engine.core.criteria cimport Criterion
 from ._engine.core.groups cimport Groups
+=======
+from ._engine.core.criteria cimport CALLED, RIDGE, Criterion, score, squared_deviation
+>>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13
 from ._engine.core.memory cimport Scratch
 from ._engine.core.sorting cimport Ranked
-from ._engine.core.types cimport Method
+from ._engine.core.types cimport WEIGHT, Method
 
 cdef enum:
     MAX_ENUMERATED = 40  # levels, however high `exhaustive` is
@@ -40,3 +45,26 @@ cdef int shuffle(
     const Criterion* criterion, const Groups* groups, const Ranked* canonical, uint8_t* branches, int n_branches,
     Partition* best, Scratch scratch,
 ) except -1 nogil
+<<<<<<< 7204d3b
+=======
+
+
+cdef inline double* group_at(const Groups* groups, Py_ssize_t i, const Criterion* criterion) noexcept nogil:
+    return groups.sums + i * criterion.width
+
+
+cdef inline double score_apart(const Groups* groups, const Criterion* criterion) noexcept nogil:
+    """The gain of a branch per group, which no partition of them beats."""
+    cdef double gain = 0
+    cdef const double* group
+    cdef Py_ssize_t i
+    if criterion.family == CALLED:  # the caller's score may well prefer groups together
+        return INFINITY
+    for i in range(groups.n):
+        group = group_at(groups, i, criterion)
+        if criterion.family == RIDGE:  # each branch pays the penalty, so only squared error gives a bound
+            gain += squared_deviation(criterion, group) / group[WEIGHT]
+        else:
+            gain += score(criterion, group)
+    return gain
+>>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13

@@ -11,8 +11,10 @@
 # stands for both classes. The group [5, 5, 4] has 4 events where 2 are expected, and scores 2 * (4 - 2)**2 / 5 = 1.6.
 # So does the rest, [5, 5, 0]. The gain is 3.2, or 0.32 a row: the Gini index falls from 0.48 to 0.16.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
+from .custom cimport Custom, Scorer, score_branch
 from .impurities cimport Kernel, degree, deviance_unit, half_deviance
 from .memory cimport Scratch
 from .records cimport (
@@ -28,12 +30,21 @@ cdef enum Family:  # what a branch scores in each channel
     QUADRATIC    # scale * (sum - expected)**2 / weight
     LOGARITHMIC  # scale * half_deviance(sum, expected)
     BERNOULLI    # the same, plus that of the rest of the weight
+    RIDGE        # squared error under an L2 penalty on the branch's value: see ridge_score
     MAJORITY     # the weight of the heaviest class
+    CALLED       # whatever the caller's function returns, which need not be convex or positive
+
+
+# How far the sum of an admissible branch may lie to one side of its weight times the node's mean.
+cdef struct Leeway:
+    double per_weight
+    double fixed
 
 
 cdef struct Criterion:
     Layout layout
     Kernel kernel
+    Custom* custom           # under the kernel CUSTOM
     bint cumulative          # whether channel k is all classes above k
     const double* class_weights
     double leaf_size         # the fewest rows of a branch
@@ -41,6 +52,8 @@ cdef struct Criterion:
     double min_events        # and its least events, in those units too
     int events_from          # a group's events are its number at this place,
     int events_less          # less that at this one unless it is 0
+    double l2                # a penalty as so much weight, in those units,
+    double l2_sum            # whose targets are all 0: this is their sum, which the frame's centre shifts
     # These follow from the fields above and from the rows; `prepare` sets them.
     Family family
     bint has_ceiling         # whether the quadratic score below bounds the real one; if not, no bin is ruled out by it
@@ -59,6 +72,10 @@ cdef struct Criterion:
     bint bounded             # whether a branch's mean must lie between these two
     double lowest
     double highest
+    bint constrained         # whether monotonic constraints set them, and not just a deviance's need of events
+    Leeway above             # if so, the same bounds with room for rounding
+    Leeway below
+    Scorer scorer
 
 
 cdef int prepare(
@@ -67,10 +84,25 @@ cdef int prepare(
 cdef double bound_between(
     const Criterion* criterion, const lane_t* origin, const lane_t* start, const lane_t* stop, double* work
 ) noexcept nogil
+cdef double bound_by_leeway(
+    const Criterion* criterion, const lane_t* origin, const lane_t* start, const lane_t* stop, int direction,
+    double* work,
+) noexcept nogil
+
+
+cdef inline bint has_bounds(const Criterion* criterion) noexcept nogil:
+    """Whether a screen can rule out any bin."""
+    return criterion.custom.bound != NULL if criterion.family == CALLED else criterion.has_ceiling
+
+
+cdef inline double leeway_at(Leeway leeway, double weight) noexcept nogil:
+    return leeway.per_weight * weight + leeway.fixed
 
 
 cdef inline double gain_unit(const Criterion* criterion, const Frame* frame) noexcept nogil:
     """What turns a gain in the frame's units into a reduction in mean impurity, over the rows and the outputs."""
+    if criterion.family == CALLED:  # its scores are in the caller's units
+        return frame.weight_scale / criterion.total[WEIGHT]
     cdef double unit = 1 / criterion.total[WEIGHT] / criterion.layout.n_outputs
     for _ in range(degree(criterion.kernel)):
         unit /= frame.value_scale
@@ -157,6 +189,25 @@ cdef inline int heaviest_class(const Criterion* criterion, const double* group) 
     return heaviest
 
 
+cdef inline double ridge_score(const Criterion* criterion, const double* group) noexcept nogil:
+    """A branch's part of sum(G**2 / (H + l2)) less the node's G**2 / (H + l2). It never gains more than squared error.
+
+    The penalty is a pseudo-row in the node and in each branch, so this is the squared deviation of the branch with its
+    pseudo-row, less its share of what the extra pseudo-rows deviate by themselves.
+    """
+    cdef double l2 = criterion.l2, weight = group[WEIGHT] + l2
+    cdef double value = (criterion.total[SUMS] + criterion.l2_sum) / (criterion.total[WEIGHT] + l2)
+    cdef double deviation = group[SUMS] + criterion.l2_sum - weight * value, own = criterion.l2_sum - l2 * value
+    return deviation * (deviation / weight) - own * (own / l2) * (1 - group[WEIGHT] / criterion.total[WEIGHT])
+
+
+cdef inline double custom_score(const Criterion* criterion, const double* group) noexcept nogil:
+    """Less the branch's share of the node's own score. It is -inf unless both are admissible."""
+    if criterion.scorer.of_node == -INFINITY:
+        return -INFINITY
+    return score_branch(&criterion.scorer, group) - criterion.scorer.of_node * (group[WEIGHT] / criterion.total[WEIGHT])
+
+
 cdef inline double score(const Criterion* criterion, const double* group) noexcept nogil:
     """What a branch adds to the gain of a split."""
     cdef double result = 0
@@ -165,10 +216,14 @@ cdef inline double score(const Criterion* criterion, const double* group) noexce
         return 0
     if criterion.family == QUADRATIC:
         return squared_deviation(criterion, group) / group[WEIGHT]
+    if criterion.family == RIDGE:
+        return ridge_score(criterion, group)
     if criterion.family == MAJORITY:
         if criterion.cumulative:
             return max(group[SUMS], group[WEIGHT] - group[SUMS])
         return group[SUMS + heaviest_class(criterion, group)]
+    if criterion.family == CALLED:
+        return custom_score(criterion, group)
     for k in range(criterion.n_channels):
         result += log_term(criterion, k, group[SUMS + k], group[WEIGHT])
     return max(result, 0.0)
@@ -178,7 +233,10 @@ cdef inline bint admits(const Criterion* criterion, double rows, double weight, 
     """Whether a branch is large enough, and has its mean within bounds."""
     if rows < criterion.leaf_size or weight < criterion.min_weight:
         return False
-    return not criterion.bounded or criterion.lowest * weight <= first_sum <= criterion.highest * weight
+    if not criterion.bounded:
+        return True
+    weight += criterion.l2
+    return criterion.lowest * weight <= first_sum + criterion.l2_sum <= criterion.highest * weight
 
 
 cdef inline double events_of(const Criterion* criterion, const double* group) noexcept nogil:

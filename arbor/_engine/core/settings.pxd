@@ -16,6 +16,7 @@ cdef enum Policy:  # for missing values
 cdef struct Limits:
     Kernel kernel
     Kernel last_kernel
+    uint64_t custom
     bint finds_surrogates
     double power
     int n_classes
@@ -25,6 +26,7 @@ cdef struct Limits:
     double leaf_size
     double split_size
     double min_weight
+    double l2
     double min_events
     int event
     double min_worth

@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, uint16_t, uint64_t
 from libc.stdlib cimport abs, free
 from libc.string cimport memcpy, memset
 
-from ..core.allowed_cuts cimport is_restricted, searched_key
+from ..core.allowed_cuts cimport is_restricted, key_of_cut, searched_key
 from ..core.columns cimport MISSING, ORDINARY, float_of_key, holds_floats, key_of_float, read_key_at
 from ..core.elementary cimport exp
 from ..core.memory cimport allocate, allocate_zeros
@@ -60,10 +60,47 @@ cdef inline void smooth_codes(const CodeMap* code_map, const double* values, Py_
         out[i] = (cells[i] + (cells[i] & 0xFFFF) * fractions[i]) >> 16
 
 
-cdef inline int guide_slot(const CodeMap* code_map, double value) noexcept nogil:
+cdef inline int guide_slot(const CodeMap* code_map, double value, int64_t key, bint by_key) noexcept nogil:
+    if by_key:
+        return min((<uint64_t>max(key, code_map.keys[1]) - code_map.keys[1]) >> code_map.guide_shift, GUIDE_SIZE - 1)
     cdef double slot = (value - code_map.centre) * code_map.scale
     slot = slot if slot > 0 else 0
     return <int>min(slot, <double>GUIDE_SIZE - 1)
+
+
+cdef inline void find_knots(
+    const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, int32_t* found
+) noexcept nogil:
+    """The last knot at or below each key."""
+    cdef int step = code_map.first_step, last = code_map.n_knots - 1
+    cdef const int64_t* sorted_keys = code_map.keys
+    cdef Py_ssize_t i
+    if code_map.n_knots <= FEW_KNOTS:
+        memset(found, 0, n * sizeof(int32_t))
+        for step in range(1, code_map.n_knots):
+            for i in range(n):
+                found[i] += sorted_keys[step] <= keys[i]
+        return
+    if code_map.guide_shift:
+        for i in range(n):
+            found[i] = guide_slot(code_map, 0, keys[i], True)
+    else:
+        for i in range(n):
+            found[i] = guide_slot(code_map, values[i], 0, False)
+    look_up(<uint32_t*>found, code_map.cells, n)
+    while step:  # every search takes the same steps, so they overlap and none of them branches
+        for i in range(n):
+            # Move on by `step` if the knot there is not above the key: -True is a mask of all ones.
+            found[i] = min(found[i] + (step & -<int>(sorted_keys[found[i] + step] <= keys[i])), last)
+        step >>= 1
+
+
+cdef inline bint are_all_knots(const CodeMap* code_map, const int64_t* keys, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, knot, n_equal = 0
+    for knot in range(1, code_map.n_knots):
+        for i in range(n):
+            n_equal += code_map.keys[knot] == keys[i]
+    return n_equal == n
 
 
 cdef inline void knot_codes(
@@ -72,33 +109,20 @@ cdef inline void knot_codes(
     cdef int32_t found[BLOCK]
     cdef int32_t strays[BLOCK + 1]  # the values that are no knot themselves
     cdef Py_ssize_t i, stray, n_strays = 0
-    cdef int step = code_map.first_step, last = code_map.n_knots - 1
     cdef const Knot* knots = code_map.knots
     cdef const int64_t* sorted_keys = code_map.keys
     cdef const Knot* knot
     cdef uint64_t distance
-    if code_map.n_knots <= FEW_KNOTS:
-        memset(found, 0, n * sizeof(int32_t))
-        n_strays = n
-        for step in range(1, code_map.n_knots):
-            for i in range(n):
-                found[i] += sorted_keys[step] <= keys[i]
-                n_strays -= sorted_keys[step] == keys[i]
-        if n_strays == 0:
-            for i in range(n):
-                # Knots and the gaps around them take turns: gap, knot 1, gap, knot 2.
-                out[i] = FIRST_CODE + 2 * found[i] - 1
-            return
-        n_strays = 0
-    else:
+    find_knots(code_map, values, keys, n, found)
+    if code_map.kind == RANGES:
         for i in range(n):
-            found[i] = guide_slot(code_map, values[i])
-        look_up(<uint32_t*>found, code_map.cells, n)
-        while step:  # every search takes the same steps, so they overlap and none of them branches
-            for i in range(n):
-                # Move on by `step` if the knot there is not above the key: -True is a mask of all ones.
-                found[i] = min(found[i] + (step & -<int>(sorted_keys[found[i] + step] <= keys[i])), last)
-            step >>= 1
+            out[i] = FIRST_CODE + found[i]
+        return
+    if code_map.n_knots <= FEW_KNOTS and are_all_knots(code_map, keys, n):
+        for i in range(n):
+            # Knots and the gaps around them take turns: gap, knot 1, gap, knot 2.
+            out[i] = FIRST_CODE + 2 * found[i] - 1
+        return
     for i in range(n):
         # Every row is listed, and the next overwrites it unless it is a stray.
         out[i], strays[n_strays] = knots[found[i]].at, i
@@ -109,6 +133,30 @@ cdef inline void knot_codes(
         out[i] = knot.after + <int>min(<double>distance * knot.slope, <double>knot.width)
         if mark and not code_map.between[found[i]]:
             code_map.between[found[i]] = True
+
+
+cdef inline void codes_around_commonest(
+    const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, code_t* out
+) noexcept nogil:
+    """As knot_codes, with a search only for the other values."""
+    cdef uint8_t is_other[BLOCK]
+    cdef uint8_t places[BLOCK + 1]
+    cdef code_t codes[BLOCK]
+    cdef int64_t commonest = code_map.keys[code_map.commonest]
+    cdef code_t code = code_map.knots[code_map.commonest].at
+    cdef Py_ssize_t i, n_others = 0
+    for i in range(n):
+        out[i], is_other[i] = code, keys[i] != commonest
+    for i in range(n):
+        places[n_others] = i  # the next overwrites it unless it is another value
+        n_others += is_other[i]
+    cdef double other_values[BLOCK]
+    cdef int64_t other_keys[BLOCK]
+    for i in range(n_others):
+        other_values[i], other_keys[i] = values[places[i]], keys[places[i]]
+    knot_codes(code_map, other_values, other_keys, n_others, codes, True)
+    for i in range(n_others):
+        out[places[i]] = codes[i]
 
 
 cdef code_t code_of_key(const CodeMap* code_map, const Column* column, int64_t key) noexcept nogil:
@@ -128,7 +176,9 @@ cdef bint only_key(const CodeMap* code_map, int low_code, int high_code, int64_t
     cdef int half, i = 0, remaining = code_map.n_knots
     if code_map.kind != KNOTS:
         key[0] = low_code - FIRST_CODE
-        return code_map.kind == LEVELS and code_map.dropped_bits == 0 and low_code == high_code
+        if code_map.kind == RANGES and 0 <= key[0] < code_map.n_knots:  # as searched_key gives it
+            key[0] = code_map.keys[key[0]] if key[0] else code_map.keys[1] - 1
+        return has_one_key_a_code(code_map) and low_code == high_code
     if low_code == high_code and code_map.last_code == FIRST_CODE + 2 * (code_map.n_knots - 1):
         # Consecutive codes need no search: gap, knot 1, gap, knot 2.
         if FIRST_CODE < low_code < code_map.last_code and (low_code - FIRST_CODE) % 2:
@@ -211,24 +261,42 @@ cdef Py_ssize_t longest_run(
     return longest
 
 
-cdef int fit_guide(CodeMap* code_map, const Column* column) except -1 nogil:
-    """Divide the knots' range evenly, so that a search need only cover the knots of one division."""
+cdef int fill_guide(CodeMap* code_map, const Column* column, int shift) noexcept nogil:
+    """Give each division its first knot, and return the first step of a search that covers any of them."""
     cdef int slot, i, filled = 0, most = 0, n = code_map.n_knots
+    code_map.guide_shift, code_map.first_step = shift, 1
+    for i in range(1, n + 1):
+        slot = GUIDE_SIZE - 1
+        if i < n:
+            slot = guide_slot(code_map, number_of_key(column, code_map.keys[i]), code_map.keys[i], shift > 0)
+        while filled <= slot:
+            code_map.cells[filled] = i - 1
+            filled += 1
+        most = max(most, min(i, n - 1) - <int>code_map.cells[slot])
+    while 2 * code_map.first_step <= most:
+        code_map.first_step *= 2
+    return code_map.first_step
+
+
+cdef int fit_guide(CodeMap* code_map, const Column* column) except -1 nogil:
+    """Divide the knots' range evenly, so that a search need only cover the knots of one division.
+
+    The keys of floats grow with their logarithms, so for skewed values it is better to divide those.
+    """
+    cdef int shift = 1, n = code_map.n_knots
     cdef double width = number_of_key(column, code_map.keys[n - 1]) - number_of_key(column, code_map.keys[1])
+    if n <= FEW_KNOTS:
+        return 0
     code_map.centre = number_of_key(column, code_map.keys[1])
     code_map.scale = (GUIDE_SIZE - 1) / width if 1e-300 < width < INFINITY else 0
     free(code_map.cells)
     code_map.cells = NULL
     code_map.cells = <uint32_t*>allocate(GUIDE_SIZE * sizeof(uint32_t))
-    for i in range(1, n + 1):
-        slot = guide_slot(code_map, number_of_key(column, code_map.keys[i])) if i < n else GUIDE_SIZE - 1
-        while filled <= slot:
-            code_map.cells[filled] = i - 1
-            filled += 1
-        most = max(most, min(i, n - 1) - <int>code_map.cells[slot])
-    code_map.first_step = 1
-    while 2 * code_map.first_step <= most:
-        code_map.first_step *= 2
+    cdef int by_value = fill_guide(code_map, column, 0)
+    while (<uint64_t>code_map.keys[n - 1] - code_map.keys[1]) >> shift >= GUIDE_SIZE:
+        shift += 1
+    if by_value > 1 and holds_floats(column) and fill_guide(code_map, column, shift) >= by_value:
+        fill_guide(code_map, column, 0)
     return 0
 
 
@@ -261,6 +329,8 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
         previous, knot = code_map.knots + i - 1, code_map.knots + i
         start, stop = knot.at, knot.after
         lowest = FIRST_CODE + 2 * i - 1
+        if 2 * (stop - start) > n and count > FEW_KNOTS:
+            code_map.commonest = i
         if i > 1:
             previous.width = lowest + <int>(spare * share_of_codes(<double>start / n)) - 1 - previous.after
             previous.slope = (previous.width + 1) / <double>(
@@ -269,6 +339,17 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
         knot.at = lowest + <int>(spare * share_of_codes((start + stop) / (2.0 * n)))
         knot.after = lowest + 1 + <int>(spare * share_of_codes(<double>stop / n))
     code_map.last_code = code_map.knots[count - 1].after
+    return fit_guide(code_map, column)
+
+
+cdef int fit_ranges(CodeMap* code_map, const Column* column) except -1 nogil:
+    """A knot at each allowed cut. A search may look past the last one, by less than their number."""
+    cdef Py_ssize_t i, n = column.allowed.count + 1
+    code_map.kind, code_map.n_knots, code_map.last_code = RANGES, n, FIRST_CODE + n - 1
+    code_map.keys = <int64_t*>allocate(2 * n * sizeof(int64_t))
+    code_map.keys[0] = INT64_MIN
+    for i in range(1, 2 * n):
+        code_map.keys[i] = key_of_cut(column, column.allowed.points[i - 1]) if i < n else INT64_MAX
     return fit_guide(code_map, column)
 
 
@@ -296,7 +377,10 @@ cdef vectorised code_values(
                 key = code_map.keys[1]
                 for i in range(n):
                     block.keys[i] = key_of_float(block.values[i]) if block.values[i] == block.values[i] else key
-            knot_codes(code_map, block.values, block.keys, n, codes, True)
+            if code_map.commonest:
+                codes_around_commonest(code_map, block.values, block.keys, n, codes)
+            else:
+                knot_codes(code_map, block.values, block.keys, n, codes, True)
         for i in range(n):
             codes[i] = codes[i] if block.values[i] == block.values[i] else MISSING
     if column.gaps != NULL:
@@ -317,6 +401,8 @@ cdef int fit_map(
         while column.n_levels >> code_map.dropped_bits >= N_CODES:
             code_map.dropped_bits += 1
         code_map.last_code = FIRST_CODE + (max(column.n_levels - 1, 0) >> code_map.dropped_bits)
+    elif column.allowed.points != NULL and column.allowed.count < N_CODES:
+        fit_ranges(code_map, column)
     else:
         if n == 0:
             sample, n = &zero, 1
@@ -397,7 +483,7 @@ cdef void code_block(
     Py_ssize_t j,
 ) noexcept nogil:
     """Code up to BLOCK values of column j and, while they are at hand, add them to any `hashes` of their rows."""
-    if not is_restricted(column):
+    if not is_restricted(column) or code_map.kind == RANGES:
         code_values(code_map, column, start, n, out, hashes, j)
         return
     code_by_allowed_cuts(code_map, column, start, n, out)

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.stdlib cimport free
 
-from ..core.impurities cimport has_deviance
+from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
 from ..core.records cimport (
     SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
@@ -66,7 +66,7 @@ cdef bint can_split(const double* summary, int depth, const Settings* settings) 
         n_present += summary[CLASSES + k] > 0
     if settings.limits.n_classes:
         return n_present > settings.limits.n_outputs
-    return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT]
+    return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT] or settings.limits.kernel == CUSTOM
 
 
 cdef object array_of(const Buffer* buffer, dtype):
@@ -164,7 +164,9 @@ cdef class GrowingTree:
                 if self.settings.limits.quantile:
                     append(&summaries, &node.loss, 2 * sizeof(double))
                 append(&bounds, &node.lowest, 2 * sizeof(double))
-                if n_children:
+                if n_children == 0:
+                    self.store.mark_leaf(&node.rows, position)
+                else:
                     link.first_child = queue.size // sizeof(GrowingNode*)
                     link.n_surrogates, link.n_competitors = node.n_surrogates, node.n_competitors
                     copied = <Rule*>append(&rules, node.rules.data, node.rules.size)

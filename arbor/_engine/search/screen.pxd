@@ -1,28 +1,18 @@
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
 
 from ..core.criteria cimport Criterion
 from ..core.memory cimport Scratch
 from ..core.records cimport lane_t
 from ..rows.code_map cimport CodeMap
 from ..rows.histogram cimport Axis
+from .screen_state cimport Screen
 
 
 cdef enum Verdict:
     DROPPED
     GATHERED
     KNOWN  # survives, and holds one known value, so its rows are not needed
-
-
-# The two-way search of one ordered input in one node.
-cdef struct Screen:
-    const Criterion* criterion
-    int direction
-    int n_placements       # of the free bins on either side
-    const lane_t* origins  # for each placement, the edge that the left branch is counted from
-    bint edges_count       # whether a bin edge is an admissible cut
-    double achieved        # the best gain at any edge so far
-    double threshold             # a cut that gains less is of no interest
-    double* work
 
 
 cdef int open_screen(
@@ -42,3 +32,9 @@ cdef inline Py_ssize_t padded(Py_ssize_t n_bins) noexcept nogil:
 
 cdef inline double* take_ceilings(const Screen* screen, Py_ssize_t n_bins, Scratch scratch) except NULL nogil:
     return <double*>scratch.take(screen.n_placements * padded(n_bins) * sizeof(double))
+
+
+cdef inline int64_t bits_of(double value) noexcept nogil:
+    cdef int64_t bits
+    memcpy(&bits, &value, 8)
+    return bits
