@@ -314,6 +314,14 @@ cdef void* address_of(array) except? NULL:
     return &memory[0] if len(memory) else NULL
 
 
+cdef inline void draw_toward(double* values, const double* centres, Py_ssize_t n, double kept) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double centre, value
+    for k in range(n):  # over plain pointers this is vector code
+        centre, value = centres[k], values[k]
+        values[k] = min(max(centre + kept * (value - centre), min(centre, value)), max(centre, value))
+
+
 def shrink(const Node[::1] nodes, const double[:, ::1] values, const double[::1] kept):
     """Each node's values, drawn toward those of each ancestor in turn, which keeps the share `kept` of the distance.
 
@@ -321,17 +329,12 @@ def shrink(const Node[::1] nodes, const double[:, ::1] values, const double[::1]
     """
     result = np.array(values)
     cdef double[:, ::1] shrunk = result
-    cdef Py_ssize_t position, above, k
-    cdef double centre, value
+    cdef Py_ssize_t position, above
     with nogil:
         for position in range(1, nodes.shape[0]):
             above = nodes[position].parent
             while above >= 0:
-                for k in range(values.shape[1]):
-                    centre, value = values[above, k], shrunk[position, k]
-                    shrunk[position, k] = min(
-                        max(centre + kept[above] * (value - centre), min(centre, value)), max(centre, value)
-                    )
+                draw_toward(&shrunk[position, 0], &values[above, 0], values.shape[1], kept[above])
                 above = nodes[above].parent
     return result
 
