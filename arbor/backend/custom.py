@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,9 @@ class CustomSplitter(Splitter):
         chosen = Options(criterion="squared_error", safeguards=False, min_samples_leaf=1).changed(options)
         self._table, self._criterion, self._units = table, criterion, np.concatenate([np.ones(CLASSES), units])
         self._training = Training(table._table, target, outputs, chosen, weights, None, table._codes)
+
+    def with_weights(self, sample_weight: Any) -> NoReturn:
+        raise TypeError("a CustomSplitter scales its channels by its weights: make a new one for other weights")
 
     def _grow(self, rows: Any, settings: Settings, n_jobs: int | None, leaves: NDArray[np.int32] | None) -> Tree:
         with self._calling(settings) as settings:

@@ -1,6 +1,7 @@
 """A target on a coded table, and the searches for it."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,8 +52,16 @@ class Splitter:
         if isinstance(y, np.ndarray) and y.ndim != 1:
             raise ValueError(f"y must have one dimension, but its shape is {y.shape}")
         target, encoded = encode_one_output(y, kind_for(criterion, target_order), target_order, "arbor.backend")
-        self._table = table
+        self._table, self._encoded, self._exposure = table, encoded, copy(exposure)
         self._training = Training(table._table, target, encoded, chosen, sample_weight, exposure, table._codes, rows)
+
+    def with_weights(self, sample_weight: Any) -> Self:
+        """A splitter with other weights, such as a bootstrap sample's, for less than it costs to make a new one."""
+        if (rows := self._training.table_rows) is not None:
+            sample_weight = self._table._at(rows, sample_weight, "sample_weight")
+        changed = copy(self)
+        changed._training = self._training.with_weights(self._encoded, sample_weight, self._exposure)
+        return changed
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -95,6 +95,14 @@ class Training(BaseTraining):
         changed._weigh_rows()
         return changed
 
+    def with_weights(self, y: NDArray[Any], sample_weight: Any, exposure: Any) -> "Training":
+        """The same rows and codes under other weights. `y` and `exposure` are those that this one was made from."""
+        changed = copy(self)
+        changed.y, changed.weights = rates_and_weights(y, self.options.criterion, sample_weight, exposure)
+        changed._given_weights = changed.weights
+        changed._weigh_rows()
+        return changed
+
     def _weigh_rows(self) -> None:
         y, weights, target, options = self.y, self.weights, self.target, self.options
         totals = np.zeros(1)  # a pass over the rows, which most fits can do without
