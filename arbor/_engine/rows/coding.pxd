@@ -55,6 +55,7 @@ cdef class Codes:
     cdef readonly Columns columns
     cdef CodeView view
     cdef object memory
+    cdef object gapped  # whether each input has a missing value in any row, once a tree has asked
     cdef SparseCodes sparse
 
     cdef int code_sparse(self) except -1 nogil

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free
 
 from ..core.memory cimport Buffer, Scratch
@@ -48,7 +48,7 @@ cdef class Store:
     cdef int pack(self, Rows* rows, Form form, Buffer* memory) except -1 nogil
     cdef int plan(
         self, Histogram* histogram, const Grid* outer, const Rows* rows, const Layout* layout, const double* summary,
-        int min_bins, Scratch scratch,
+        const uint8_t* inputs, int min_bins, Scratch scratch,
     ) except -1 nogil
     cdef int narrow(
         self, Histogram* histogram, Rows* rows, const Layout* layout, double n_rows, int min_bins, Scratch scratch

@@ -64,10 +64,10 @@ cdef class Store:
 
     cdef int plan(
         self, Histogram* histogram, const Grid* outer, const Rows* rows, const Layout* layout, const double* summary,
-        int min_bins, Scratch scratch,
+        const uint8_t* inputs, int min_bins, Scratch scratch,
     ) except -1 nogil:
-        """Choose a frame and bins for some rows, within the ranges of codes that `outer` covers, if it is given."""
-        return plan_grid(histogram, outer, self.coding, layout, summary, min_bins)
+        """As plan_grid, for some rows. A sparse table gets axes for the inputs that they list instead."""
+        return plan_grid(histogram, outer, self.coding, layout, summary, inputs, min_bins)
 
     cdef int narrow(
         self, Histogram* histogram, Rows* rows, const Layout* layout, double n_rows, int min_bins, Scratch scratch
@@ -253,10 +253,10 @@ cdef class LocalStore(Store):
 
     cdef int plan(
         self, Histogram* histogram, const Grid* outer, const Rows* rows, const Layout* layout, const double* summary,
-        int min_bins, Scratch scratch,
+        const uint8_t* inputs, int min_bins, Scratch scratch,
     ) except -1 nogil:
         if self.codes.view.sparse == NULL:
-            return Store.plan(self, histogram, outer, rows, layout, summary, min_bins, scratch)
+            return Store.plan(self, histogram, outer, rows, layout, summary, inputs, min_bins, scratch)
         return plan_sparse_grid(
             histogram, frame_for(layout, summary), summary[ROWS], &self.codes.view, layout, rows.segments,
             rows.n_segments, scratch,

@@ -9,7 +9,7 @@ from ..core.memory cimport Buffer, Scratch
 from ..core.records cimport Frame, Layout, lane_t, nothing_between
 from ..core.settings cimport Limits, Settings
 from ..core.significance cimport Choices, Test
-from ..core.types cimport Rule
+from ..core.types cimport ROWS, Rule
 from ..rows.code_map cimport CodeMap, only_key
 from ..rows.histogram cimport Axis, Histogram, grid_of, low_code
 from ..rows.store cimport Rows
@@ -18,6 +18,9 @@ from .ranking cimport Ranking, gain_needed
 from .row_reader cimport Pieces, Reader
 from .screen cimport Screen
 from .verify cimport Listing
+
+cdef enum:
+    MAX_GROUPS = 101  # that a p-value adjustment counts for an ordered input
 
 
 # What a search is asked: the best n_wanted rules for these rows.
@@ -37,8 +40,6 @@ cdef struct Question:
 # How an input's best split is found once it proves promising.
 cdef enum Strategy:
     FROM_BINS  # every level has a bin
-    FROM_ROWS  # levels share bins, so all rows are read
-    ROUGH      # a multiway split has been estimated on joined bins, and is owed a closer look
     SCREENED   # read the rows of the bins that survive the screen
     NEAR_CUTS  # read those near the cuts of a multiway split of the bins
     WHOLE      # read all rows
@@ -83,8 +84,6 @@ cdef class Search:
 cdef int begin_search(Search search, const Question* question) except -1 nogil
 cdef int open_candidate(Search search, Candidate* candidate, int input) except -1 nogil
 cdef int assess(Search search, Candidate* candidate, const Axis* axis) except -1 nogil
-cdef int group_nominal(Search search, Candidate* candidate) except -1 nogil
-cdef int look_closer(Search search, Candidate* candidate) except -1 nogil
 
 
 cdef inline const Limits* limits_of(Search search) noexcept nogil:
@@ -93,6 +92,10 @@ cdef inline const Limits* limits_of(Search search) noexcept nogil:
 
 cdef inline const Frame* frame_of(Search search) noexcept nogil:
     return &grid_of(search.question.histogram).frame
+
+
+cdef inline int most_groups(const Criterion* criterion) noexcept nogil:
+    return <int>max(min(criterion.total[ROWS] / criterion.leaf_size, <double>MAX_GROUPS), 1.0)
 
 
 cdef inline bint holds_one_key(const Candidate* candidate, Py_ssize_t bin, int64_t* key) noexcept nogil:

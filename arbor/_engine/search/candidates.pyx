@@ -4,19 +4,13 @@ cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memset
 
-<<<<<<< 7204d3b
-from ..._split cimport Partition
-from ..core.criteria cimport SUMS, bound_between, gain_unit, prepare, score, squared_deviation, squares_within
-=======
 from ..._split cimport Partition, score_apart
 from ..core.criteria cimport SUMS, bound_between, gain_unit, prepare, score
 from ..core.custom cimport Custom
->>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13
 from ..core.evidence cimport test_of_node
-from ..core.groups cimport group_at, has_sparse_levels, score_apart
 from ..core.impurities cimport AGREEMENT
 from ..core.memory cimport Mark, release, take_zeros
-from ..core.records cimport class_between, has_classes, has_weights, make_layout, rows_between
+from ..core.records cimport has_classes, rows_between
 from ..core.settings cimport IN_SEARCH, Policy
 from ..core.significance cimport count_partitions
 from ..core.summary cimport squared_distance
@@ -24,24 +18,26 @@ from ..core.types cimport INTERVAL, NOMINAL, ROWS, SSE, TIE, WEIGHT
 from ..multiway.partitions cimport new_partitions
 from ..multiway.ranges cimport best_ranges
 from ..rows.code_map cimport has_one_key_a_code
-from ..rows.histogram cimport axes_of, axis_of
+from ..rows.histogram cimport axis_of, edge_after_all
 from ..rows.store cimport Store
 from . cimport arboretum
-from .grouping cimport first_searched, group_levels, group_pairs, group_ranges, key_of_pair, searches_free_bins
+from .grouping cimport first_searched, group_levels, group_ranges, searches_free_bins
 from .ranking cimport Leader, note_worth, worth_of
 from .screen cimport GATHERED, open_screen, rate_bins, take_ceilings
-from .verify cimport begin_value, list_known
+from .verify cimport list_known
 
 cdef enum:
-    MAX_GROUPS = 101         # that a p-value adjustment counts for an ordered input
     ROUGH_PIECES = 10        # to which bins are consolidated for a first look at multiway splits
-    ROUGH_PER_LEAF = 7       # before that, bins are joined to this many pieces per smallest leaf,
-    CLOSE_PER_LEAF = 21      # and to this many for a closer look
-    NEAR = 2                 # pieces whose rows are read on each side of a cut on bins
+    PIECES_PER_LEAF = 7      # before that, bins are joined to this many per smallest leaf
+    N_MAJOR = 20             # a node with more than this part of the table is major, and gets a thorough first look:
+    MAJOR_PIECES = 3         # this many times the pieces per leaf,
+    MAJOR_CELLS = 16         # and this many times WHOLE_CELLS
+    WHOLE_CELLS = 16384      # a multiway search reads all rows of a node this small
+    NEAR = 2                 # and in a larger one, this many pieces on each side of a rough cut
+    SPIKE_BINS = 4           # where a leaf may be shorter than this many bins, a spike can hide in one
+    SPIKE_NOISE = 20         # and gain this many times the noise more
 
-import os
-cdef double SLIP = float(os.environ.get("SLIP", .3)), NOISE = float(os.environ.get("NOISE", .7)), ROUGH_NOISE = float(os.environ.get("RN", .1))
-cdef double NEARLY = float(os.environ.get("NEARLY", 1.1)), SLACK_GAIN = float(os.environ.get("SL", .98))
+cdef double GAIN_MARGIN = 1.005, NOISE_MARGIN = 0.2  # empirical: how far the root of a gain may pass that on bins
 cdef double ROUNDING = 1e-12
 
 
@@ -103,12 +99,11 @@ cdef int set_up(
 cdef int begin_search(Search search, const Question* question) except -1 nogil:
     cdef const Limits* limits = &question.settings.limits
     cdef const lane_t* edges = <const lane_t*>question.histogram.edges.data
-    cdef const Axis* axis = axes_of(grid_of(question.histogram))  # any input's bins hold all the rows
     search.question, search.reader.rows, search.reader.layout = question, question.rows, question.layout
     search.entries.size, search.best_estimate = 0, 0
     set_up(
         search, &search.criterion, &search.test, edges,
-        edges + (axis.first + axis.n_bins) * question.layout.n_lanes,
+        edge_after_all(question.histogram, question.layout.n_lanes),
         0 if has_classes(question.layout.form) else question.summary[SSE],
     )
     memset(&search.ranking, 0, sizeof(Ranking))
@@ -143,9 +138,12 @@ cdef int leave_out_missing(Search search, Candidate* candidate) except -1 nogil:
     return 0
 
 
-cdef int list_bins(Listing* listing, const Bins* bins, int64_t first_key, Py_ssize_t step) except -1 nogil:
+cdef int list_bins(
+    Search search, Listing* listing, const Bins* bins, int64_t first_key, Py_ssize_t step
+) except -1 nogil:
     """List each run of `step` bins that holds rows as one value."""
     cdef Py_ssize_t start, stop = 0
+    begin_listing(search, listing, bins, NULL)
     while stop < bins.n_bins:
         start, stop = stop, min(stop + step, bins.n_bins)
         if not nothing_between(edge_of(bins, start), edge_of(bins, stop), listing.layout.n_lanes):
@@ -163,61 +161,16 @@ cdef int count_filled(const Bins* bins, int cap) noexcept nogil:
     return count
 
 
-cdef int list_pairs(Listing* pairs, const Bins* bins, int64_t first_key) except -1 nogil:
-    """List the classes of each bin. With weights, a bin's rows are not known by class, and all go to its first."""
-    cdef const Layout* layout = &bins.criterion.layout
-    cdef Py_ssize_t i, rows
-    cdef lane_t amount
-    cdef int k
-    for i in range(bins.n_bins):
-        if is_empty(bins, i):
-            continue
-        rows = rows_between(edge_of(bins, i), edge_of(bins, i + 1), layout) if has_weights(layout.form) else 0
-        for k in range(layout.n_classes):
-            amount = class_between(edge_of(bins, i), edge_of(bins, i + 1), k, layout.form)
-            if amount:
-                begin_value(pairs, key_of_pair(first_key + i, k))
-                pairs.edge[0] += rows
-                pairs.edge[pairs.layout.n_lanes - 1] += amount
-                rows = 0
-    return 0
-
-
-cdef int group_nominal(Search search, Candidate* candidate) except -1 nogil:
-    """Group an input's levels, from its bins or else from its rows."""
-    cdef const Bins* bins = &candidate.bins
-    cdef const Layout* layout = &search.question.layout
-    cdef Layout one_class = make_layout(1, has_weights(layout.form), layout.kernel)
-    cdef bint by_pair = has_sparse_levels(bins.criterion)
-    cdef int64_t first_key = 0
-    cdef Listing listing
-    candidate.grouping = <Grouping*>search.scratch.take(sizeof(Grouping))
-    holds_one_key(candidate, 0, &first_key)
-    begin_listing(search, &listing, bins, NULL)
-    if by_pair:
-        listing.layout = &one_class
-        memset(listing.edge, 0, one_class.n_lanes * sizeof(lane_t))
-    if candidate.strategy != FROM_BINS:
-        search.reader.list_levels(&listing, candidate.input, bins, candidate.axis)
-    elif by_pair:
-        list_pairs(&listing, bins, first_key)
-    else:
-        list_bins(&listing, bins, first_key, 1)
-    if by_pair:
-        group_pairs(candidate.grouping, bins, &listing, limits_of(search).min_cat_size, search.scratch)
-    else:
-        group_levels(candidate.grouping, bins, &listing, limits_of(search).min_cat_size, search.scratch)
-    candidate.fewest = candidate.most = candidate.grouping.choices
-    return 0
-
-
 cdef int assess_levels(Search search, Candidate* candidate) except -1 nogil:
-    cdef int64_t key
-    if not holds_one_key(candidate, 0, &key):
-        candidate.strategy, candidate.upper_bound = FROM_ROWS, INFINITY
+    cdef Listing listing
+    cdef int64_t first_key = 0
+    if not holds_one_key(candidate, 0, &first_key):
+        candidate.strategy, candidate.upper_bound = WHOLE, INFINITY
         return 0
-    candidate.strategy = FROM_BINS
-    group_nominal(search, candidate)
+    candidate.strategy, candidate.grouping = FROM_BINS, <Grouping*>search.scratch.take(sizeof(Grouping))
+    list_bins(search, &listing, &candidate.bins, first_key, 1)
+    group_levels(candidate.grouping, &candidate.bins, &listing, limits_of(search).min_cat_size, search.scratch)
+    candidate.fewest = candidate.most = candidate.grouping.choices
     candidate.estimate = candidate.upper_bound = score_apart(&candidate.grouping.groups, candidate.bins.criterion)
     return 0
 
@@ -226,7 +179,7 @@ cdef void bound_choices(Search search, Candidate* candidate) noexcept nogil:
     """An ordered input has at least as many values as bins with rows."""
     cdef const Limits* limits = limits_of(search)
     cdef const Bins* bins = &candidate.bins
-    cdef int cap = <int>max(min(bins.criterion.total[ROWS] / limits.leaf_size, <double>MAX_GROUPS), 1.0)
+    cdef int cap = most_groups(bins.criterion)
     cdef bint any_free = searches_free_bins(bins)
     candidate.fewest = Choices(0 if arboretum.counts_own_groups(limits) else count_filled(bins, cap), False, any_free)
     candidate.most = Choices(cap, False, any_free)
@@ -279,83 +232,44 @@ cdef int assess_cuts(Search search, Candidate* candidate) except -1 nogil:
     return 0
 
 
-# The most that one piece of an input conceals.
-cdef struct Concealed:
-    double rows
-    double squares  # what its rows would gain as a branch each, by the quadratic score for small deviations
+cdef inline double optimistic_gain(double rough_gain, const Bins* bins) noexcept nogil:
+    """What a multiway split is assumed to gain at best, given its gain on bins: a fraction of the noise more."""
+    cdef double rows = bins.criterion.total[ROWS], noise = bins.criterion.impurity / rows
+    cdef double spike = SPIKE_NOISE * noise if bins.criterion.leaf_size * bins.n_bins < SPIKE_BINS * rows else 0
+    return (GAIN_MARGIN * sqrt(rough_gain) + NOISE_MARGIN * sqrt(noise)) ** 2 + spike
 
 
-cdef inline double squares_of_rows(const Criterion* criterion, const double* group, double spread) noexcept nogil:
-    cdef double share, squares = 0
-    cdef int k
-    if not has_classes(criterion.layout.form):
-        squares = criterion.quadratic_scale[0] * squares_within(criterion, group, spread)
-        return squares + squared_deviation(criterion, group) / group[WEIGHT]
-    for k in range(criterion.n_channels):
-        share = criterion.share[k]
-        squares += criterion.quadratic_scale[k] * (group[SUMS + k] * (1 - 2 * share) + group[WEIGHT] * share * share)
-    return squares
-
-
-cdef Concealed concealed_in(const Candidate* candidate, const Grouping* pieces, Py_ssize_t step) noexcept nogil:
-    """Over pieces of `step` bins. A bin of one value conceals nothing."""
-    cdef const Bins* bins = &candidate.bins
-    cdef const double* piece
-    cdef Concealed most = Concealed(0, 0)
-    cdef Py_ssize_t i, start, stop
-    cdef double squares
-    cdef int64_t key
-    for i in range(pieces.n_values):
-        piece = group_at(&pieces.groups, i, bins.criterion)
-        start, stop = pieces.keys[i] if i else 0, pieces.keys[i + 1] if i + 1 < pieces.n_values else bins.n_bins
-        squares = squares_of_rows(bins.criterion, piece, (edge_of(bins, stop)[0] - edge_of(bins, start)[0]) >> 32)
-        if squares > most.squares or piece[ROWS] > most.rows:
-            if step > 1 or not holds_one_key(candidate, start, &key):
-                most = Concealed(max(most.rows, piece[ROWS]), max(most.squares, squares))
-    most.squares = most.squares / bins.criterion.looseness if bins.criterion.has_ceiling else INFINITY
-    return most
-
-
-cdef inline double optimistic_gain(
-    double gain, Concealed most, int max_branches, bint is_rough, const Criterion* criterion
-) noexcept nogil:
-    """What a multiway split is assumed to gain at best, given its gain on pieces."""
-    cdef double leaf_size = criterion.leaf_size
-    cdef double root = sqrt(gain * (1 + SLIP * most.rows / leaf_size)) + NOISE * sqrt(most.squares / leaf_size)
-    gain = min(root * root, gain + (max_branches - 1) * most.squares)
-    if is_rough:
-        gain = (sqrt(gain) + ROUGH_NOISE * sqrt(criterion.impurity / criterion.looseness / criterion.total[ROWS])) ** 2
-    return gain
-
-
-cdef int estimate_ranges(Search search, Candidate* candidate, bint is_rough) except -1 nogil:
-    """Cut an input's bins into ranges, and judge from that what it may gain and which rows must be read."""
+cdef int assess_ranges(Search search, Candidate* candidate) except -1 nogil:
+    """Estimate a multiway split on bins, unless the input has so few values that it is owed an exact search."""
     cdef const Limits* limits = limits_of(search)
     cdef const Bins* bins = &candidate.bins
     cdef Listing listing
     cdef Grouping grouping
-    cdef double gain = 0, bins_per_leaf = bins.n_bins * limits.leaf_size / bins.criterion.total[ROWS]
-    cdef Py_ssize_t i, start, stop
-    cdef Py_ssize_t step = max(<Py_ssize_t>(bins_per_leaf / (ROUGH_PER_LEAF if is_rough else CLOSE_PER_LEAF)), 1)
+    cdef Py_ssize_t i, start, stop, n_inputs = search.reader.store.coding.n_inputs
     cdef int size
-    begin_listing(search, &listing, bins, NULL)
-    list_bins(&listing, bins, 0, step)
+    candidate.strategy, candidate.upper_bound = WHOLE, INFINITY
+    candidate.verdicts = <uint8_t*>take_zeros(search.scratch, bins.n_bins)
+    cdef Mark mark = search.scratch.mark
+    cdef Choices choices = Choices(count_filled(bins, MAX_GROUPS + 1), False, False)
+    if choices.n_groups < 2 or count_partitions(choices, limits.max_branches) <= limits.exhaustive:
+        return 0
+    cdef double bins_per_leaf = bins.n_bins * limits.leaf_size / bins.criterion.total[ROWS]
+    cdef bint is_major = N_MAJOR * bins.criterion.total[ROWS] > search.reader.store.coding.n_rows
+    cdef double bins_per_piece = bins_per_leaf / PIECES_PER_LEAF / (MAJOR_PIECES if is_major else 1)
+    list_bins(search, &listing, bins, 0, max(<Py_ssize_t>bins_per_piece, 1))
     group_ranges(&grouping, bins, &listing, 0, search.scratch)
-    cdef Concealed most = concealed_in(candidate, &grouping, step)
-    candidate.strategy = ROUGH if is_rough else WHOLE
-    candidate.upper_bound = optimistic_gain(
-        score_apart(&grouping.groups, bins.criterion), most, limits.max_branches, False, bins.criterion
-    )
-    if not is_promising(search, candidate):
+    candidate.upper_bound = optimistic_gain(score_apart(&grouping.groups, bins.criterion), bins)
+    if candidate.upper_bound < needed_by(search, candidate):
+        search.scratch.mark = mark
         return 0
 
     grouping.groups.direction = search.question.settings.directions[candidate.input]
     cdef Partition* by_size = new_partitions(&grouping.groups, limits.max_branches, search.scratch)
     cdef int max_branches = min(limits.max_branches, grouping.groups.n)
-    cdef Py_ssize_t n_pieces = ROUGH_PIECES + max_branches if is_rough else limits.search_bins
-    best_ranges(bins.criterion, &grouping.groups, max_branches, n_pieces, not is_rough, by_size, search.scratch)
+    cdef Py_ssize_t n_pieces = limits.search_bins if is_major else ROUGH_PIECES + max_branches
+    best_ranges(bins.criterion, &grouping.groups, max_branches, n_pieces, is_major, by_size, search.scratch)
     for size in range(2, max_branches + 1):
-        gain = max(gain, by_size[size].gain)
+        candidate.estimate = max(candidate.estimate, by_size[size].gain)
         if by_size[size].gain <= 0:
             continue
         for i in range(1, grouping.n_values):
@@ -364,37 +278,13 @@ cdef int estimate_ranges(Search search, Candidate* candidate, bint is_rough) exc
                 start = grouping.keys[i - NEAR] if i > NEAR else 0
                 stop = grouping.keys[i + NEAR] if i + NEAR < grouping.n_values else bins.n_bins
                 memset(candidate.verdicts + start, GATHERED, stop - start)
-    candidate.estimate = max(candidate.estimate, gain)
-    if candidate.estimate <= 0:
-        return 0
-    candidate.upper_bound = optimistic_gain(candidate.estimate, most, limits.max_branches, is_rough, bins.criterion)
-    if not (arboretum.needs_all_values(limits, bins) or limits.interval_bins):
-        if not is_rough and candidate.upper_bound <= NEARLY * candidate.estimate:
-            candidate.strategy = NEAR_CUTS
-        if not limits.tested and search.question.n_wanted == 1:
-            search.best_estimate = max(search.best_estimate, candidate.estimate)
-    candidate.upper_bound = max(candidate.estimate, SLACK_GAIN * candidate.upper_bound)
-    return 0
-
-
-cdef int look_closer(Search search, Candidate* candidate) except -1 nogil:
-    """Return whether a candidate is still promising after the closer look that it may be owed."""
-    cdef Mark mark = search.scratch.mark
-    if candidate.strategy == ROUGH:
-        estimate_ranges(search, candidate, False)
-    search.scratch.mark = mark
-    return is_promising(search, candidate)
-
-
-cdef int assess_ranges(Search search, Candidate* candidate) except -1 nogil:
-    """Estimate a multiway split on bins, unless the input has so few values that it is owed an exact search."""
-    cdef const Limits* limits = limits_of(search)
-    candidate.strategy, candidate.upper_bound = WHOLE, INFINITY
-    candidate.verdicts = <uint8_t*>take_zeros(search.scratch, candidate.bins.n_bins)
-    cdef Mark mark = search.scratch.mark
-    cdef Choices choices = Choices(count_filled(&candidate.bins, MAX_GROUPS + 1), False, False)
-    if choices.n_groups >= 2 and count_partitions(choices, limits.max_branches) > limits.exhaustive:
-        estimate_ranges(search, candidate, True)
+    if candidate.estimate > 0:
+        candidate.upper_bound = optimistic_gain(candidate.estimate, bins)
+        if not (arboretum.needs_all_values(limits, bins) or limits.interval_bins):
+            if bins.criterion.total[ROWS] * n_inputs > WHOLE_CELLS * (MAJOR_CELLS if is_major else 1):
+                candidate.strategy = NEAR_CUTS
+            if not limits.tested and search.question.n_wanted == 1:
+                search.best_estimate = max(search.best_estimate, candidate.estimate)
     search.scratch.mark = mark
     return 0
 

@@ -38,7 +38,7 @@ def probe(GrowingTree tree not None, int input, double fold_to_rows=INFINITY, bi
     histogram.grid.data = histogram.edges.data = NULL
     histogram.grid.capacity = histogram.edges.capacity = 0
     try:
-        plan_grid(&histogram, NULL, tree.store.coding, &question.layout, question.summary, 16)
+        plan_grid(&histogram, NULL, tree.store.coding, &question.layout, question.summary, NULL, 16)
         tree.store.fill(&histogram, question.rows, question.layout, scratch)
         if fold_to_rows < INFINITY:
             fold(&histogram, tree.store.coding, &question.layout, fold_to_rows, 2)

@@ -23,6 +23,9 @@ cdef struct Pieces:
     Py_ssize_t n
 
 
+cdef int check_listing(const Listing* listing) except -1 nogil
+
+
 @cython.final
 cdef class Reader:
     cdef Store store
@@ -41,7 +44,6 @@ cdef class Reader:
     ) except -1 nogil
     cdef int fetch(self, int64_t row_limit) except -1 nogil
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil
-    cdef int list_levels(self, Listing* listing, int input, const Bins* bins, const Axis* axis) except -1 nogil
     cdef int count_distinct(self, int input, const Bins* bins, const Axis* axis, int cap) except -1 nogil
     cdef int summarise_missing(self, int input, double* summary) except -1 nogil
     cdef int fetch_free(self, int input, int n_free) except -1 nogil
