@@ -1,10 +1,16 @@
 """Letting Ctrl-C, and the wish of another thread, into loops that run without the GIL."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.pythread cimport Py_tss_t, PyThread_tss_alloc, PyThread_tss_create, PyThread_tss_get, PyThread_tss_set
 from cpython.time cimport monotonic
 
 from contextvars import ContextVar
+
+cdef extern from "Python.h" nogil:
+    ctypedef struct Py_tss_t
+    Py_tss_t* PyThread_tss_alloc()
+    int PyThread_tss_create(Py_tss_t* key)
+    void* PyThread_tss_get(Py_tss_t* key)
+    int PyThread_tss_set(Py_tss_t* key, void* value)
 
 cdef double TICKS_PER_SECOND = 10  # a thread takes the GIL once a tick, and may have to wait for it
 

@@ -2,10 +2,9 @@
 
 cimport cython
 
-from ..._split cimport Partition
+from ..._split cimport Groups, Partition, score_apart
 from ..core.criteria cimport Criterion, gain_unit
 from ..core.evidence cimport test_of_node
-from ..core.groups cimport Groups, score_apart
 from ..core.impurities cimport SQUARED_ERROR, SQUARED_ERROR
 from ..core.memory cimport Scratch
 from ..core.records cimport Frame, Layout, make_layout, with_parts
@@ -45,7 +44,7 @@ cdef class GroupTable:
 
     def gain(self):
         """The gain of giving each group a branch of its own, admissible or not."""
-        cdef Groups groups = Groups(self.sums, self.summaries.shape[0], 0, 0, NULL)
+        cdef Groups groups = Groups(self.sums, self.summaries.shape[0], 0, 0)
         cdef double gain = score_apart(&groups, &self.criterion) if self.criterion.impurity > 0 else 0
         return gain * gain_unit(&self.criterion, &self.frame) if gain > self.criterion.floor else 0.0
 
@@ -74,7 +73,7 @@ cdef class GroupTable:
         cdef Py_ssize_t i, n = self.summaries.shape[0]
         if n_ordered and not 0 <= n - n_ordered <= MAX_FREE:
             raise ValueError(f"at most {MAX_FREE} groups can be free beside ordered ones")
-        cdef Groups groups = Groups(self.sums, n, n_ordered, 0, NULL)
+        cdef Groups groups = Groups(self.sums, n, n_ordered, 0)
         cdef Effort effort = Effort(self.limits.max_branches, self.limits.exhaustive, self.limits.search_bins)
         cdef Partition* by_size
         with nogil:

@@ -1,5 +1,5 @@
+from ..._split cimport Groups
 from ..core.criteria cimport Criterion
-from ..core.groups cimport Groups
 from ..core.memory cimport Scratch
 
 
@@ -27,7 +27,7 @@ cdef void score_ranges(
     double* scores, const Line* line, Py_ssize_t first, Py_ssize_t count, Py_ssize_t fixed, bint fixed_is_stop,
     const double* joined, double min_rows,
 ) noexcept nogil
-cdef int choose_spikes(const Line* line, unsigned char* chosen, bint thorough, Scratch scratch) except -1 nogil
+cdef int choose_spikes(const Line* line, unsigned char* chosen, Scratch scratch) except -1 nogil
 cdef Boundary best_boundary(
     const Line* line, Py_ssize_t start, Py_ssize_t stop, double min_rows, const double* joins_left,
     const double* joins_right,

@@ -117,10 +117,10 @@ cdef void score_ranges(
     score_sums(scores, line, line.below + first, count, base, sign, min_rows)
 
 
-cdef int choose_spikes(const Line* line, unsigned char* chosen, bint thorough, Scratch scratch) except -1 nogil:
+cdef int choose_spikes(const Line* line, unsigned char* chosen, Scratch scratch) except -1 nogil:
     """Choose the ends of the best few ranges of each length on a geometric scale, which splitting in two misses."""
     cdef Py_ssize_t i, k, count, best, length = 1, width = line.criterion.width
-    cdef Py_ssize_t n_stretches = min(2 + line.n // PIECES_PER_STRETCH, MAX_STRETCHES) if thorough else 1
+    cdef Py_ssize_t n_stretches = min(2 + line.n // PIECES_PER_STRETCH, MAX_STRETCHES)
     cdef double* sums = <double*>scratch.take(width * line.stride * sizeof(double))
     cdef const double* base = <double*>take_zeros(scratch, width * sizeof(double))
     while 4 * length < line.n:
@@ -135,7 +135,7 @@ cdef int choose_spikes(const Line* line, unsigned char* chosen, bint thorough, S
                 best = first_highest(line.scores + i, line.scores + i, (k + 1) * count // n_stretches - i)
                 if best >= 0:
                     chosen[i + best] = chosen[i + best + length] = True
-        length += 1 + (length // LENGTH_GROWTH if thorough else length)
+        length += 1 + length // LENGTH_GROWTH
     return 0
 
 

@@ -2,16 +2,16 @@
 
 from libc.math cimport INFINITY, cbrt, sqrt
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from ..._split cimport best_cut, best_subset, canonical_order, count_orderings, gain_of, keep_if_better, ordering, shuffle
+from ..._split cimport (
+    best_cut, best_subset, canonical_order, count_orderings, gain_of, group_at, keep_if_better, ordering, shuffle,
+)
 from ..core.criteria cimport combine, score
-from ..core.groups cimport add_to_branch, group_at
 from ..core.memory cimport Mark, take_zeros
 from ..core.significance cimport Choices, count_partitions
 from ..core.sorting cimport Ranked
 from ..core.types cimport ENUMERATED, EXACT, HEURISTIC, ROWS
-from .present_classes cimport drop_absent_classes, fill_out_if_quicker
 from .ranges cimport best_ranges, consolidate
 
 cdef enum:
@@ -96,11 +96,6 @@ cdef Partition* new_partitions(const Groups* groups, int max_branches, Scratch s
     return by_size
 
 
-cdef inline Py_ssize_t first_level(const Groups* line, Py_ssize_t i, const Groups* levels) noexcept nogil:
-    """Where in the order of the levels a group of their line starts. It holds several only if they are sparse."""
-    return i if line.n == levels.n else i * levels.n // line.n
-
-
 cdef int merge_and_shuffle(
     const Criterion* criterion, const Groups* levels, const Groups* line, const Ranked* order, const Ranked* canonical,
     Effort effort, Partition* by_size, Scratch scratch,
@@ -124,7 +119,7 @@ cdef int merge_and_shuffle(
     while n > 2:
         if n <= effort.max_branches:
             for a in range(n_runs):
-                for i in range(first_level(line, starts[a], levels), first_level(line, starts[a + 1], levels)):
+                for i in range(starts[a], starts[a + 1]):
                     branches[order[i].index] = branch_of_run[a]
             shuffle(criterion, levels, canonical, branches, n, by_size + n, scratch)
         least = INFINITY
@@ -175,27 +170,23 @@ cdef int search_orderings(
 ) except -1 nogil:
     """Cut each ordering of the levels into ranges, and shuffle the results."""
     cdef const Ranked* canonical = canonical_order(criterion, levels, scratch)
-    cdef Py_ssize_t i, g, n_tries, n = levels.n, width = criterion.width
-    cdef Py_ssize_t n_lined = n if levels.cells == NULL else min(n, max(effort.search_bins, effort.max_branches))
-    cdef Groups line = Groups(<double*>scratch.take(n_lined * width * sizeof(double)), n_lined, n_lined, 0, NULL)
+    cdef Py_ssize_t i, n_tries, n = levels.n, width = criterion.width
+    cdef Groups line = Groups(<double*>scratch.take(n * width * sizeof(double)), n, n, 0)
     cdef uint8_t* branches = <uint8_t*>scratch.take(n)
     cdef Mark mark = scratch.mark
     cdef const Ranked* order
     cdef Partition* ranges
     cdef int which, size
-    for which in range(count_orderings(criterion, levels, effort.max_branches)):
+    for which in range(count_orderings(criterion, n, effort.max_branches)):
         order = ordering(criterion, levels, canonical, which, scratch)
-        memset(line.sums, 0, line.n * width * sizeof(double))
-        for g in range(line.n):
-            for i in range(first_level(&line, g, levels), first_level(&line, g + 1, levels)):
-                add_to_branch(group_at(&line, g, criterion), 1, levels, order[i].index, criterion)
+        for i in range(n):
+            memcpy(group_at(&line, i, criterion), group_at(levels, order[i].index, criterion), width * sizeof(double))
         ranges = new_partitions(&line, effort.max_branches, scratch)
         best_ranges(criterion, &line, effort.max_branches, n_pieces, N_POLISHES, ranges, scratch)
         for size in range(3, effort.max_branches + 1):
             if ranges[size].gain > 0:
-                for g in range(line.n):
-                    for i in range(first_level(&line, g, levels), first_level(&line, g + 1, levels)):
-                        branches[order[i].index] = ranges[size].branches[g]
+                for i in range(n):
+                    branches[order[i].index] = ranges[size].branches[i]
                 shuffle(criterion, levels, canonical, branches, size, by_size + size, scratch)
         if which == 0 and (criterion.n_channels > 1 or ranges[effort.max_branches].gain == 0):
             merge_and_shuffle(criterion, levels, &line, order, canonical, effort, by_size, scratch)
@@ -214,13 +205,6 @@ cdef Partition* best_partitions(
     cdef Partition* by_size = new_partitions(groups, effort.max_branches, scratch)
     cdef Mark mark = scratch.mark
     cdef bint nominal = groups.n_ordered == 0
-    cdef Criterion narrow
-    cdef Groups levels
-    if groups.cells != NULL:
-        narrow, levels = criterion[0], groups[0]
-        drop_absent_classes(&narrow, &levels, scratch)
-        fill_out_if_quicker(&narrow, &levels, scratch)
-        criterion, groups = &narrow, &levels
     effort.max_branches = min(effort.max_branches, groups.n, <Py_ssize_t>(criterion.total[ROWS] / criterion.leaf_size))
     if nominal:
         best_subset(
@@ -229,7 +213,6 @@ cdef Partition* best_partitions(
     else:
         best_cut(criterion, groups, by_size + 2, scratch)
     if effort.max_branches <= 2:
-        scratch.mark = mark
         return by_size
 
     # Dynamic programming over n groups scores about n * n / 2 ranges, which count against the cap as partitions do.

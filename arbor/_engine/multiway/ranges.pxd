@@ -1,6 +1,5 @@
-from ..._split cimport Partition
+from ..._split cimport Groups, Partition
 from ..core.criteria cimport Criterion
-from ..core.groups cimport Groups
 from ..core.memory cimport Scratch
 
 

@@ -4,9 +4,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from ..._split cimport gain_of, sum_subsets
+from ..._split cimport gain_of, group_at, sum_subsets
 from ..core.criteria cimport beats, combine
-from ..core.groups cimport group_at
 from ..core.memory cimport Mark, take_zeros
 from ..core.types cimport EXACT, HEURISTIC, ROWS
 from .line cimport (
@@ -191,8 +190,8 @@ cdef int best_ranges(
         if groups.direction:
             lay_out(&line, criterion, groups, groups.direction, scratch)
         chosen = choose_places(&line, n_pieces, scratch)
-        if SPIKE_LEAVES * criterion.leaf_size < criterion.total[ROWS]:
-            choose_spikes(&line, chosen, n_polishes > 0, scratch)
+        if n_polishes and SPIKE_LEAVES * criterion.leaf_size < criterion.total[ROWS]:
+            choose_spikes(&line, chosen, scratch)
         solve_on(&line, chosen, groups, max_branches, by_size, scratch)
         for _ in range(n_polishes):
             before = after = 0

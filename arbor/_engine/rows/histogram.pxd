@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..core.memory cimport Buffer, release
 from ..core.records cimport Frame, Layout, Segment, lane_t
@@ -14,7 +14,8 @@ cdef struct Axis:
     int32_t input
 
 
-# Followed in memory by its axes, in the order of their inputs. An input without one is constant in the node.
+# Followed in memory by its axes, in the order of their inputs. An input without one is not searched on bins, or in
+# a sparse table is constant in the node. A grid without any has one bin for all the rows.
 cdef struct Grid:
     Frame frame
     int64_t n_bins
@@ -37,7 +38,7 @@ cdef struct MostBins:
 cdef Axis fit_axis(int input, int low, int high, int shift, bint nominal, MostBins most) noexcept nogil
 cdef int plan_grid(
     Histogram* histogram, const Grid* outer, Coding coding, const Layout* layout, const double* summary,
-    int min_bins,
+    const uint8_t* inputs, int min_bins,
 ) except -1 nogil
 cdef Frame frame_for(const Layout* layout, const double* summary) noexcept nogil
 cdef bint frame_serves(const Frame* frame, const Layout* layout, const double* summary) noexcept nogil
@@ -68,7 +69,14 @@ cdef inline const Axis* axis_of(const Grid* grid, int input) noexcept nogil:
         half = remaining >> 1
         axis += half if axis[half].input <= input else 0
         remaining -= half
-    return axis if axis.input == input else NULL
+    return axis if remaining and axis.input == input else NULL
+
+
+cdef inline const lane_t* edge_after_all(const Histogram* histogram, Py_ssize_t n_lanes) noexcept nogil:
+    """All the rows lie between the first edge and this one, which ends the bins of the first axis."""
+    cdef const Grid* grid = grid_of(histogram)
+    cdef Py_ssize_t n_bins = axes_of(grid).first + axes_of(grid).n_bins if grid.n_axes else 1
+    return <const lane_t*>histogram.edges.data + n_bins * n_lanes
 
 
 cdef inline int low_code(const Axis* axis, Py_ssize_t bin) noexcept nogil:

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memmove
 
 from ..core.custom cimport MAX_CHANNELS
+from ..core.flags cimport next_flagged
 from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport extend, shrink
 from ..core.records cimport (
@@ -16,6 +17,7 @@ from ..core.summary cimport squared_distance
 from ..core.types cimport CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
 from .code_map cimport FIRST_CODE, code_t
 from .coding cimport TILE, codes_of
+from .gather cimport column_pays, read_codes
 
 cdef enum:
     BUDGET = 1 << 26  # bytes of one histogram, unless the fewest bins already need more
@@ -26,6 +28,7 @@ cdef enum:
     MIN_NOMINAL_BINS = 64
     BLOCK = 8  # rows whose bins are found before any is added to
     VECTOR = TILE // 2
+    RUN = 128   # rows whose codes stay in cache while one input after another is read
     AHEAD = 64  # rows between one that is prefetched and one that is read
 
 cdef double MEAN_ROUNDING = 2.3e-16
@@ -85,7 +88,7 @@ cdef bint frame_serves(const Frame* frame, const Layout* layout, const double* s
 cdef inline MostBins most_bins(Coding coding, const Layout* layout, const Grid* grid, int min_bins) noexcept nogil:
     cdef double n_rows = grid.n_rows, most_per_root = 12 if grid.fine else 5
     cdef double cached = 2 * CACHED if grid.fine else CACHED
-    cdef double affordable = BUDGET / (8.0 * layout.n_lanes * coding.n_inputs)
+    cdef double affordable = BUDGET / (8.0 * layout.n_lanes * grid.n_axes)
     # A bin hides less than the noise does once there are about 2 * sqrt(rows) bins. More pay while they stay in cache.
     cdef double ordered = min(most_per_root * sqrt(n_rows / max(layout.n_classes - 1, 1)), affordable * cached / BUDGET)
     ordered = min(max(ordered, 2 * sqrt(n_rows)), affordable, <double>MAX_ORDERED_BINS)
@@ -105,24 +108,33 @@ cdef Axis fit_axis(int input, int low, int high, int shift, bint nominal, MostBi
 
 cdef int plan_grid(
     Histogram* histogram, const Grid* outer, Coding coding, const Layout* layout, const double* summary,
-    int min_bins,
+    const uint8_t* inputs, int min_bins,
 ) except -1 nogil:
-    """Choose a frame and bins for a node, within the ranges of codes that `outer` covers, if it is given."""
+    """Choose a node's frame, and bins for the flagged inputs within the ranges of codes that any `outer` covers."""
+    cdef Py_ssize_t a, j = next_flagged(inputs, 0, coding.n_inputs), n_axes = 0
     histogram.grid.size = 0
-    cdef Grid* grid = <Grid*>extend(&histogram.grid, sizeof(Grid) + coding.n_inputs * sizeof(Axis))
-    grid[0] = Grid(frame_for(layout, summary), 0, summary[ROWS], outer != NULL and outer.fine, coding.n_inputs)
+    extend(&histogram.grid, sizeof(Grid))
+    while j < coding.n_inputs:
+        (<Axis*>extend(&histogram.grid, sizeof(Axis))).input = j
+        j, n_axes = next_flagged(inputs, j + 1, coding.n_inputs), n_axes + 1
+    cdef Grid* grid = grid_of(histogram)
+    grid[0] = Grid(frame_for(layout, summary), n_axes == 0, summary[ROWS], outer != NULL and outer.fine, n_axes)
+    if n_axes == 0:
+        return 0
     cdef MostBins most = most_bins(coding, layout, grid, min_bins)
     cdef Axis* axes = axes_of(grid)
-    cdef Py_ssize_t j
+    cdef const Axis* around = NULL
     cdef int low, high
-    for j in range(coding.n_inputs):
+    for a in range(n_axes):
+        j = axes[a].input
         low, high = FIRST_CODE, coding.maps[j].last_code
         if outer != NULL:
-            low = max(low, low_code(axes_of(outer) + j, 0))
-            high = min(high, low_code(axes_of(outer) + j, axes_of(outer)[j].n_bins) - 1)
-        axes[j] = fit_axis(j, low, high, 0, coding.columns.columns[j].kind == NOMINAL, most)
-        axes[j].first = grid.n_bins + coding.maps[j].n_free
-        grid.n_bins = axes[j].first + axes[j].n_bins
+            around = axes_of(outer) + j if outer.n_axes == coding.n_inputs else axis_of(outer, j)
+        if around != NULL:
+            low, high = max(low, low_code(around, 0)), min(high, low_code(around, around.n_bins) - 1)
+        axes[a] = fit_axis(j, low, high, 0, coding.columns.columns[j].kind == NOMINAL, most)
+        axes[a].first = grid.n_bins + coding.maps[j].n_free
+        grid.n_bins = axes[a].first + axes[a].n_bins
     return 0
 
 
@@ -134,6 +146,64 @@ cdef bint could_be_finer(const Grid* grid, Coding coding, const Layout* layout, 
         if 0 < axes_of(grid)[j].shift < ONE_BIN and 8 * axes_of(grid)[j].n_bins <= wanted:
             return True
     return False
+
+
+cdef inline void prefetch_codes(
+    const CodeView* codes, Py_ssize_t j, Segment segment, Py_ssize_t start, Form form
+) noexcept nogil:
+    cdef const code_t* first = codes_of(codes, j)
+    cdef Py_ssize_t i
+    for i in range(start, min(start + RUN, segment.count)):
+        prefetch(first + record_at(segment.records, i, form).row * codes.stride)
+
+
+cdef inline void fill_by_input(
+    lane_t* bins, const Grid* grid, const CodeView* codes, Segment segment, Form form, Py_ssize_t n_lanes
+) noexcept nogil:
+    cdef Addend addends[RUN]
+    cdef code_t read[RUN]
+    cdef Segment run
+    cdef Axis axis
+    cdef Py_ssize_t a, i, bin, n_free, next_tile, done = 0
+    cdef bint by_column = column_pays(codes, segment, form, grid.n_axes)
+    while done < segment.count:
+        run = Segment(<char*>record_at(segment.records, done, form), min(RUN, segment.count - done))
+        for i in range(run.count):
+            addends[i] = addend_of(record_at(run.records, i, form), &grid.frame, form)
+            if grid.n_axes == 0:
+                add_to_bin(bins, addends + i, form)
+        next_tile = 0
+        for a in range(grid.n_axes):
+            axis = axes_of(grid)[a]
+            n_free = codes.maps[axis.input].n_free
+            read_codes(read, codes, axis.input, run, form, by_column)
+            if not by_column and axis.input >= next_tile:
+                next_tile = (axis.input // codes.tile_width + 1) * codes.tile_width
+                prefetch_codes(codes, axis.input, segment, done + RUN, form)
+            for i in range(run.count):
+                bin = read[i] - n_free if read[i] < FIRST_CODE else (read[i] >> axis.shift) - axis.base
+                ensure(-n_free <= bin < axis.n_bins)
+                add_to_bin(bins + (axis.first + bin) * n_lanes, addends + i, form)
+        done += run.count
+
+
+cdef void fill_some_axes(
+    lane_t* bins, const Grid* grid, const CodeView* codes, const Layout* layout, const Segment* segments,
+    Py_ssize_t n_segments,
+) noexcept nogil:
+    """For a grid that leaves inputs out, at a cost that follows the others."""
+    cdef Py_ssize_t s
+    for s in range(n_segments):
+        if layout.form == COUNTS:
+            fill_by_input(bins, grid, codes, segments[s], COUNTS, layout.n_lanes)
+        elif layout.form == WEIGHTED_COUNTS:
+            fill_by_input(bins, grid, codes, segments[s], WEIGHTED_COUNTS, layout.n_lanes)
+        elif layout.form == MOMENTS:
+            fill_by_input(bins, grid, codes, segments[s], MOMENTS, 2)
+        elif layout.form == WEIGHTED_MOMENTS:
+            fill_by_input(bins, grid, codes, segments[s], WEIGHTED_MOMENTS, 3)
+        else:
+            fill_by_input(bins, grid, codes, segments[s], layout.form, layout.n_lanes)
 
 
 # The axes of the inputs whose codes lie side by side in a row, as arrays for vector code.
@@ -241,6 +311,9 @@ cdef void fill_bins(
     cdef Tile tile
     cdef const Axis* axis
     cdef Py_ssize_t j, first = 0
+    if grid.n_axes < codes.n_inputs:
+        fill_some_axes(bins, grid, codes, layout, segments, n_segments)
+        return
     tile.stride = codes.stride
     while first < codes.n_inputs:
         tile.codes = codes_of(codes, first)
@@ -291,10 +364,11 @@ cdef void fold(
     cdef lane_t* edges = <lane_t*>histogram.edges.data
     cdef lane_t* old_edges
     cdef lane_t* out
-    cdef Py_ssize_t j, low, high, n_free, step, n_lanes = layout.n_lanes
+    cdef Py_ssize_t a, j, low, high, n_free, step, n_lanes = layout.n_lanes
     cdef Axis old, new
-    for j in range(coding.n_inputs):
-        old, n_free = axes_of(grid)[j], coding.maps[j].n_free
+    for a in range(grid.n_axes):
+        old = axes_of(grid)[a]
+        j, n_free = old.input, coding.maps[old.input].n_free
         old_edges = edges + old.first * n_lanes
         low, high = 0, old.n_bins
         while high > 1 and nothing_between(old_edges + (high - 1) * n_lanes, old_edges + high * n_lanes, n_lanes):
@@ -319,7 +393,7 @@ cdef void fold(
         else:
             copy_edges(out + n_lanes, old_edges + low * n_lanes, new.n_bins - 1, step, n_lanes)
         copy_edges(out + new.n_bins * n_lanes, old_edges + high * n_lanes, 1, 1, n_lanes)
-        axes_of(grid)[j] = new
+        axes_of(grid)[a] = new
         grid.n_bins = new.first + new.n_bins
     histogram.edges.size = (grid.n_bins + 1) * n_lanes * sizeof(lane_t)
     if histogram.edges.capacity > histogram.edges.size + SPARE:

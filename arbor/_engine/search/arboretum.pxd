@@ -1,9 +1,8 @@
 # Where a search departs from its own way to match SAS's ARBORETUM. Nothing else reads `limits.arboretum_groups`.
 
-from ..._split cimport Partition
+from ..._split cimport Groups, Partition
 from ..core.columns cimport MISSING
 from ..core.criteria cimport Criterion
-from ..core.groups cimport Groups
 from ..core.memory cimport Scratch
 from ..core.settings cimport IN_SEARCH, Limits
 from ..core.types cimport NOMINAL

@@ -4,8 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, memmove, memset
 
-from ..._split cimport gain_of, sum_branches
-from ..core.groups cimport group_at
+from ..._split cimport gain_of, group_at, sum_branches
 from ..core.impurities cimport CHI2
 from ..core.columns cimport float_of_key, holds_floats
 from ..core.criteria cimport SUMS, beats, combine, score
@@ -78,7 +77,7 @@ cdef int place_missing(
     It joins the branch that it differs least from, unless it gains more as a branch of its own beside one range fewer.
     """
     cdef Py_ssize_t n = groups.n_ordered, width = criterion.width
-    cdef Groups ranges = Groups(groups.sums, n, n, groups.direction, NULL)
+    cdef Groups ranges = Groups(groups.sums, n, n, groups.direction)
     cdef double* sums = <double*>scratch.take(2 * max_branches * width * sizeof(double))
     cdef double* work = sums + max_branches * width
     cdef uint8_t* apart = <uint8_t*>scratch.take(n + 1)
@@ -115,7 +114,7 @@ cdef Partition* cut_then_place(
     const Criterion* criterion, const Groups* groups, Effort effort, Scratch scratch
 ) except NULL nogil:
     """For each number of branches, the best ranges without the last group, which is then placed."""
-    cdef Groups ranges = Groups(groups.sums, groups.n_ordered, groups.n_ordered, groups.direction, NULL)
+    cdef Groups ranges = Groups(groups.sums, groups.n_ordered, groups.n_ordered, groups.direction)
     cdef Partition* by_size = <Partition*>take_zeros(scratch, (effort.max_branches + 1) * sizeof(Partition))
     cdef Partition* found
     cdef Line line

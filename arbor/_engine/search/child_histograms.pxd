@@ -6,7 +6,8 @@ from .growing_tree cimport GrowingNode
 
 
 cdef int hand_down_histogram(
-    GrowingNode* node, const Settings* settings, const Layout* layout, Store store, Scratch scratch
+    GrowingNode* node, const Settings* settings, const Layout* layout, double most_uncounted, Store store,
+    Scratch scratch,
 ) except -1 nogil
 
 

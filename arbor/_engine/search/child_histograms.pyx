@@ -3,7 +3,7 @@
 from ..core.memory cimport append
 from ..core.records cimport lane_t
 from ..core.types cimport DISTRIBUTE, ROWS
-from ..rows.histogram cimport Histogram, add_lanes, could_be_finer, frame_serves, grid_of
+from ..rows.histogram cimport Histogram, add_lanes, could_be_finer, frame_serves, grid_of, release_histogram
 from .growing_tree cimport close_node, is_open, primary_of
 
 cdef enum:
@@ -35,7 +35,8 @@ cdef bint subtraction_pays(
     if primary_of(node).missing == DISTRIBUTE:  # a row's rounded fractions need not add up to the row
         return False
     # Counting afresh on finer bins pays once verifying costs about as much.
-    if node.n_gathered > node.summary[ROWS] * (REFILL_COST + store.coding.n_inputs / GATHER_COST) and could_be_finer(
+    cdef double refill_cost = REFILL_COST + grid_of(&node.histogram).n_axes / GATHER_COST
+    if node.n_gathered > node.summary[ROWS] * refill_cost and could_be_finer(
         grid_of(&node.histogram), store.coding, layout, fewest_bins(&settings.limits)
     ):
         return False
@@ -48,9 +49,13 @@ cdef bint subtraction_pays(
 
 
 cdef int hand_down_histogram(
-    GrowingNode* node, const Settings* settings, const Layout* layout, Store store, Scratch scratch
+    GrowingNode* node, const Settings* settings, const Layout* layout, double most_uncounted, Store store,
+    Scratch scratch,
 ) except -1 nogil:
-    """Fill the smaller children and subtract them from the parent. Children left without edges fill their own."""
+    """Fill the smaller children and subtract them from the parent. Children left without edges fill their own.
+
+    Those of up to `most_uncounted` rows will be searched without a histogram of all inputs, and get none.
+    """
     cdef GrowingNode* largest = node.children
     cdef GrowingNode* child
     cdef Histogram* histogram
@@ -58,12 +63,15 @@ cdef int hand_down_histogram(
     for b in range(node.n_children):
         if node.children[b].summary[ROWS] > largest.summary[ROWS]:
             largest = node.children + b
-    cdef bint subtracting = subtraction_pays(node, largest, settings, layout, store)
+    cdef bint is_counted = largest.summary[ROWS] > most_uncounted
+    cdef bint subtracting = is_counted and subtraction_pays(node, largest, settings, layout, store)
     if wants_fine_bins(node, largest, &settings.limits):
         grid_of(&node.histogram).fine, subtracting = True, False
     for b in range(node.n_children):
         child = node.children + b
-        if child != largest and node.histogram.grid.size and (subtracting or is_open(child, settings)):
+        if child != largest and node.histogram.grid.size and (
+            subtracting or (child.summary[ROWS] > most_uncounted and is_open(child, settings))
+        ):
             append(&child.histogram.grid, node.histogram.grid.data, node.histogram.grid.size)
             if subtracting:
                 store.fill(&child.histogram, &child.rows, layout[0], scratch)
@@ -77,6 +85,8 @@ cdef int hand_down_histogram(
         child, histogram = node.children + b, &node.children[b].histogram
         if not is_open(child, settings):
             close_node(child, store)
+        elif child.summary[ROWS] <= most_uncounted:
+            release_histogram(histogram)
         elif not subtracting or not frame_serves(&grid_of(histogram).frame, layout, child.summary):
             histogram.edges.size = 0
         elif 2 * child.summary[ROWS] <= grid_of(histogram).n_rows:

@@ -1,7 +1,6 @@
 """Every admissible rule on an input, whether it gains or not. Nothing is screened or ranked."""
 
-from ..._split cimport Partition
-from ..core.groups cimport Groups
+from ..._split cimport Groups, Partition
 from ..core.significance cimport count_partitions
 from ..multiway.partitions cimport choices_among, visit_partitions
 from .candidates cimport Candidate, begin_search, open_candidate

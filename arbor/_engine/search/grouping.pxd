@@ -1,18 +1,14 @@
 from libc.stdint cimport int32_t, int64_t
 
-from ..._split cimport Partition
+from ..._split cimport Groups, Partition
 from ..core.criteria cimport Criterion
 from ..core.cuts cimport CutGrid
-from ..core.groups cimport Groups
 from ..core.memory cimport Buffer, Scratch
 from ..core.records cimport lane_t, nothing_between
 from ..core.settings cimport IN_SEARCH, Limits, Policy
 from ..core.significance cimport Choices
 from ..core.types cimport MAX_FREE, Column, Rule
 from .verify cimport Listing
-
-cdef enum:
-    LABEL_BITS = 16  # as in a record
 
 
 # One input's part of a node's histogram.
@@ -41,9 +37,6 @@ cdef struct Grouping:
 cdef int group_levels(
     Grouping* grouping, const Bins* bins, const Listing* listing, double min_cat_size, Scratch scratch
 ) except -1 nogil
-cdef int group_pairs(
-    Grouping* grouping, const Bins* bins, const Listing* pairs, double min_cat_size, Scratch scratch
-) except -1 nogil
 cdef int group_ranges(
     Grouping* grouping, const Bins* bins, const Listing* listing, int64_t interval_bins, Scratch scratch
 ) except -1 nogil
@@ -57,11 +50,6 @@ cdef int write_rule(
 cdef inline const lane_t* edge_of(const Bins* bins, Py_ssize_t i) noexcept nogil:
     """The edge below bin i. Free bins count from -n_free, which holds the missing values."""
     return bins.edges + i * bins.criterion.layout.n_lanes
-
-
-cdef inline int64_t key_of_pair(int64_t level, int label) noexcept nogil:
-    """Sparse levels are listed by pairs of a level and a class, as if those were the values of a one-class node."""
-    return level << LABEL_BITS | label
 
 
 cdef inline int first_searched(const Bins* bins) noexcept nogil:

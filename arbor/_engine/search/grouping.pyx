@@ -4,14 +4,13 @@ from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport INT64_MIN, uint8_t
 from libc.string cimport memset
 
-from ..._split cimport sum_branches
+from ..._split cimport group_at, sum_branches
 from ..core.allowed_cuts cimport allowed_between, is_restricted
 from ..core.columns cimport MISSING, float_of_key, holds_floats
 from ..core.criteria cimport SUMS, has_events_without, heaviest_class, unpack
 from ..core.cuts cimport grid_cut, midway
-from ..core.groups cimport Cell, group_at
 from ..core.memory cimport extend, take_zeros
-from ..core.records cimport class_between, nothing_between, rows_between
+from ..core.records cimport nothing_between, rows_between
 from ..core.routing cimport lowest_key
 from ..core.settings cimport DISTRIBUTED, IN_SEARCH, SMALLEST_RESIDUAL
 from ..core.short_cuts cimport short_cut
@@ -30,36 +29,12 @@ cdef inline int add_group(Groups* groups, const Bins* bins, const lane_t* start,
     return groups.n - 1
 
 
-cdef inline const lane_t* edge_before(const Listing* listing, Py_ssize_t i) noexcept nogil:
-    """The edge below value i, or above the last."""
-    return edge_below(value_at(listing, i)) if i < listing.count else listing.edge
-
-
-cdef int begin_grouping(
-    Grouping* grouping, const Bins* bins, Py_ssize_t n_values, Py_ssize_t width, Scratch scratch
-) except -1 nogil:
+cdef int begin_grouping(Grouping* grouping, const Bins* bins, Py_ssize_t n_values, Scratch scratch) except -1 nogil:
     memset(grouping, 0, sizeof(Grouping))
-    grouping.groups.sums = <double*>scratch.take((n_values + 1 + bins.n_free) * width * sizeof(double))
+    grouping.groups.sums = <double*>scratch.take((n_values + 1 + bins.n_free) * bins.criterion.width * sizeof(double))
     grouping.keys = <int64_t*>scratch.take(2 * (n_values + 1) * sizeof(int64_t))
     grouping.keys_before = grouping.keys + n_values + 1
     return 0
-
-
-cdef inline int add_sparse_group(Groups* groups, double rows, double weight, Cell* stop) noexcept nogil:
-    """Make a group of the cells since the last one, and return its number."""
-    groups.sums[groups.n * SUMS + ROWS], groups.sums[groups.n * SUMS + WEIGHT] = rows, weight
-    groups.n += 1
-    groups.cells[groups.n] = stop
-    return groups.n - 1
-
-
-cdef void note_pool(Grouping* grouping, int pooled, bint any_missing) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(grouping.n_values):
-        if grouping.level_groups[i] < 0:
-            grouping.level_groups[i] = pooled
-    grouping.pool, grouping.free_groups[MISSING] = pooled, pooled if any_missing else -1
-    grouping.choices = Choices(grouping.groups.n, True, False)
 
 
 cdef int group_levels(
@@ -71,7 +46,7 @@ cdef int group_levels(
     cdef lane_t* pool = <lane_t*>take_zeros(scratch, 2 * n_lanes * sizeof(lane_t))
     cdef const lane_t* start
     cdef const lane_t* stop
-    begin_grouping(grouping, bins, n, criterion.width, scratch)
+    begin_grouping(grouping, bins, n, scratch)
     grouping.n_values = n
     grouping.level_groups = <int32_t*>scratch.take(n * sizeof(int32_t))
     if bins.policy == IN_SEARCH:
@@ -79,62 +54,20 @@ cdef int group_levels(
             pool[n_lanes + lane] = edge_of(bins, 0)[lane] - edge_of(bins, -1)[lane]
     cdef bint any_missing = not nothing_between(pool, pool + n_lanes, n_lanes)
     for i in range(n):
-        start, stop = edge_before(listing, i), edge_before(listing, i + 1)
+        start = edge_below(value_at(listing, i))
+        stop = edge_below(value_at(listing, i + 1)) if i + 1 < n else listing.edge
         grouping.keys[i], grouping.level_groups[i] = value_at(listing, i).key, -1
         if min_cat_size <= 1 or rows_between(start, stop, &criterion.layout) >= min_cat_size:
             grouping.level_groups[i] = add_group(&grouping.groups, bins, start, stop)
         else:
             for lane in range(n_lanes):
                 pool[n_lanes + lane] += stop[lane] - start[lane]
-    note_pool(grouping, add_group(&grouping.groups, bins, pool, pool + n_lanes), any_missing)
-    return 0
-
-
-cdef int group_pairs(
-    Grouping* grouping, const Bins* bins, const Listing* pairs, double min_cat_size, Scratch scratch
-) except -1 nogil:
-    """As group_levels, but sparse."""
-    cdef const Criterion* criterion = bins.criterion
-    cdef Groups* groups = &grouping.groups
-    cdef Py_ssize_t i, label, first, stop = 0
-    cdef int64_t level
-    cdef double rows, weight, own
-    cdef double* pool = <double*>take_zeros(scratch, criterion.width * sizeof(double))
-    cdef Cell* cell = <Cell*>scratch.take((pairs.count + criterion.n_channels) * sizeof(Cell))
-    begin_grouping(grouping, bins, pairs.count, SUMS, scratch)
-    grouping.level_groups = <int32_t*>scratch.take(pairs.count * sizeof(int32_t))
-    groups.cells = <Cell**>scratch.take((pairs.count + 2) * sizeof(Cell*))
-    groups.cells[0] = cell
-    if bins.policy == IN_SEARCH:
-        unpack(criterion, edge_of(bins, -1), edge_of(bins, 0), pool)
-    cdef bint is_rare, any_missing = pool[ROWS] > 0 or pool[WEIGHT] > 0
-    while stop < pairs.count:
-        first, level, weight = stop, value_at(pairs, stop).key >> LABEL_BITS, 0
-        while stop < pairs.count and value_at(pairs, stop).key >> LABEL_BITS == level:
-            stop += 1
-        rows = rows_between(edge_before(pairs, first), edge_before(pairs, stop), pairs.layout)
-        is_rare = 1 < min_cat_size > rows
-        for i in range(first, stop):
-            label = value_at(pairs, i).key - key_of_pair(level, 0)
-            own = <int64_t>class_between(edge_before(pairs, i), edge_before(pairs, i + 1), 0, pairs.layout.form)
-            own *= criterion.class_weights[label]
-            weight += own
-            if is_rare:
-                pool[SUMS + label] += own
-            elif own > 0:
-                cell[0] = Cell(SUMS + label, own)
-                cell += 1
-        if is_rare:
-            pool[ROWS], pool[WEIGHT] = pool[ROWS] + rows, pool[WEIGHT] + weight
-        grouping.keys[grouping.n_values] = level
-        grouping.level_groups[grouping.n_values] = -1 if is_rare else add_sparse_group(groups, rows, weight, cell)
-        grouping.n_values += 1
-    for i in range(SUMS, criterion.width):
-        if pool[i] > 0:
-            cell[0] = Cell(i, pool[i])
-            cell += 1
-    cdef int pooled = add_sparse_group(groups, pool[ROWS], pool[WEIGHT], cell) if pool[ROWS] or pool[WEIGHT] else -1
-    note_pool(grouping, pooled, any_missing)
+    cdef int pooled = add_group(&grouping.groups, bins, pool, pool + n_lanes)
+    for i in range(n):
+        if grouping.level_groups[i] < 0:
+            grouping.level_groups[i] = pooled
+    grouping.pool, grouping.free_groups[MISSING] = pooled, pooled if any_missing else -1
+    grouping.choices = Choices(grouping.groups.n, True, False)
     return 0
 
 
@@ -168,7 +101,7 @@ cdef int group_ranges(
     cdef Py_ssize_t i
     cdef int64_t low, high, next_cut = INT64_MIN
     cdef Entry entry
-    begin_grouping(grouping, bins, listing.count, bins.criterion.width, scratch)
+    begin_grouping(grouping, bins, listing.count, scratch)
     if interval_bins:
         grouping.cut_grid = cut_grid_over(bins.column, listing, interval_bins)
     for i in range(1, listing.count):

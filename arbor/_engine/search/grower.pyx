@@ -3,12 +3,14 @@
 cimport cython
 from cpython.time cimport monotonic
 from libc.math cimport INFINITY, M_LN10
-from libc.stdint cimport int8_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from ..core.elementary cimport log
 from ..core.evidence cimport second_logworth
+from ..core.flags cimport draw_flags, next_flagged
 from ..core.impurities cimport AGREEMENT
+from ..core.interrupts cimport allow_interrupt
 from ..core.memory cimport Buffer, Mark, Scratch, append, release, take_zeros
 from ..core.random cimport mix
 from ..core.records cimport Layout, make_layout
@@ -22,16 +24,18 @@ from .candidates cimport Question, Search
 from .child_histograms cimport fewest_bins, hand_down_histogram
 from .every_rule cimport list_rules
 from .growing_tree cimport (
-    GrowingNode, GrowingTree, OpenLeaf, can_split, close_node, is_open, leaf_of, new_nodes, primary_of,
+    GrowingNode, GrowingTree, OpenLeaf, can_split, close_node, is_open, leaf_of, needs_bins, new_nodes, primary_of,
 )
 from .monotonic cimport bound_children
 from .node_search cimport Answer, find_even_rule, find_rules
+from .sweep cimport most_rows_swept
 
 import numpy as np
 
 cdef enum:
     NODE_ROWS = 100  # what a node costs before any rows, in rows
     MAX_TRIALS = 32  # inputs that are tried for a split that gains nothing itself but lets a child gain
+    FEW_INPUTS = 3   # counting one input in this many by itself costs as much as counting all of them together
     OVERTIME = 8     # a packed subtree may run this many times over a call's share, since stopping means packing again
 
 cdef double MAX_SECONDS = 0.25  # of one call to `grow`: some cells take long, and Ctrl-C must get in
@@ -56,19 +60,6 @@ cdef void balance_sample(double* chances, const double* summary, int n_classes, 
         chances[k] = quota * summary[WEIGHT] / (summary[ROWS] * summary[CLASSES + k])
 
 
-cdef bint draw_inputs(uint8_t* drawn, uint8_t* left, Py_ssize_t n, Py_ssize_t wanted, uint64_t seed) noexcept nogil:
-    """Move `wanted` flags at random from `left` to `drawn`, or all that there are. Return whether there were any."""
-    cdef Py_ssize_t j, n_left = 0
-    for j in range(n):
-        n_left += left[j]
-    cdef bint any_left = n_left > 0
-    # Taking each with the chance wanted / n_left, as both count down, makes every subset equally likely.
-    for j in range(n):
-        drawn[j] = left[j] and <Py_ssize_t>(mix(seed + j) % n_left) < wanted
-        wanted, n_left, left[j] = wanted - drawn[j], n_left - left[j], left[j] - drawn[j]
-    return any_left
-
-
 @cython.final
 cdef class Grower:
     cdef GrowingTree tree
@@ -86,11 +77,16 @@ cdef class Grower:
     cdef Rows labelled
     cdef Rows tried[MAX_BRANCHES]
     cdef Histogram temporary
+    cdef double most_swept  # rows of a node
+    cdef bint draws_few     # inputs for each node, so that counting those beats subtracting all
 
     def __cinit__(self, GrowingTree tree not None):
         self.tree, self.store, self.settings, self.layout = tree, tree.store, tree.settings, tree.layout
         self.scratch = Scratch()
         self.searcher = Search(self.store, self.scratch)
+        self.most_swept = most_rows_swept(&self.settings, &self.layout) if tree.can_sweep else 0
+        cdef int n_drawn = self.settings.limits.max_features
+        self.draws_few = n_drawn > 0 and self.are_few(n_drawn) and FEW_INPUTS * n_drawn <= tree.n_allowed
 
     def __dealloc__(self):
         cdef int b
@@ -104,20 +100,42 @@ cdef class Grower:
         for b in range(MAX_BRANCHES):
             free_rows(self.tried + b)
 
-    cdef int fill_temporary(self, const GrowingNode* node, Question* question) except -1 nogil:
-        """Give a question a new histogram of its rows."""
+    cdef int fill_temporary(self, const GrowingNode* node, Question* question, const uint8_t* inputs) except -1 nogil:
+        """Give a question a new histogram of its rows, with bins for the flagged inputs or with NULL for all."""
         self.store.plan(
-            &self.temporary, grid_of(&node.histogram), question.rows, &question.layout, question.summary,
+            &self.temporary, grid_of(&node.histogram), question.rows, &question.layout, question.summary, inputs,
             fewest_bins(&question.settings.limits), self.scratch,
         )
         question.histogram = &self.temporary
         return self.store.fill(&self.temporary, question.rows, question.layout, self.scratch)
 
-    cdef uint8_t* allowed_inputs(self, const GrowingNode* node) except NULL nogil:
+    cdef inline bint are_few(self, Py_ssize_t n_searched) noexcept nogil:
+        return FEW_INPUTS * n_searched <= self.store.coding.n_inputs and not self.store.coding.columns.is_sparse
+
+    cdef inline bint is_swept(self, const Question* question) noexcept nogil:
+        # A search may have other limits than the tree.
+        return question.summary[ROWS] <= self.most_swept and most_rows_swept(question.settings, &self.layout) > 0
+
+    cdef int count_allowed(self, const GrowingNode* node, Question* question, Py_ssize_t n_allowed) except -1 nogil:
+        """Give a question the least histogram that serves the inputs that it allows."""
+        cdef Py_ssize_t j, n_inputs = self.store.coding.n_inputs
+        cdef const uint8_t* allowed = question.allowed
+        if not self.is_swept(question):
+            return self.fill_temporary(node, question, allowed if self.are_few(n_allowed) else NULL)
+        cdef uint8_t* counted = <uint8_t*>take_zeros(self.scratch, n_inputs)
+        j = next_flagged(allowed, 0, n_inputs)
+        while j < n_inputs:
+            counted[j] = needs_bins(self.tree, j)
+            j = next_flagged(allowed, j + 1, n_inputs)
+        return self.fill_temporary(node, question, counted)
+
+    cdef uint8_t* allowed_inputs(self, const GrowingNode* node, Py_ssize_t* count) except NULL nogil:
         cdef Py_ssize_t n_inputs = self.store.coding.n_inputs
         cdef uint8_t* allowed = <uint8_t*>memcpy(self.scratch.take(n_inputs), self.tree.allowed, n_inputs)
         cdef const GrowingNode* ancestor = node.parent
+        count[0] = self.tree.n_allowed
         while self.settings.limits.use_var_once and ancestor != NULL:
+            count[0] -= allowed[primary_of(ancestor).input]
             allowed[primary_of(ancestor).input] = False
             ancestor = ancestor.parent
         return allowed
@@ -149,19 +167,18 @@ cdef class Grower:
         return self.settings.policies[primary_of(node).input] != IN_SEARCH
 
     cdef int find_confirmed(
-        self, GrowingNode* node, Question* question, Answer* answer, uint8_t* allowed
+        self, GrowingNode* node, Question* question, Answer* answer, uint8_t* allowed, Py_ssize_t n_searched
     ) except -1 nogil:
         """Find the best rules. Where alpha must be confirmed, pass over each input whose rule fails the second test."""
         cdef const Limits* limits = &question.settings.limits
         cdef const double* branches
-        cdef double worth, n_searched = 0
-        cdef Py_ssize_t j
+        cdef double worth
         question.allowed = allowed
+        if question.histogram != &node.histogram:
+            self.count_allowed(node, question, n_searched)
         find_rules(self.searcher, question, answer, &node.rules, &node.entries)
         if not limits.confirms:
             return 0
-        for j in range(self.store.coding.n_inputs):
-            n_searched += allowed[j]
         while answer.n_rules:
             branches = self.try_primary(node, question.rows, self.leaves_missing_out(node))
             self.discard_tried()
@@ -175,7 +192,7 @@ cdef class Grower:
             find_rules(self.searcher, question, answer, &node.rules, &node.entries)
         return 0
 
-    cdef int lets_a_child_gain(self, GrowingNode* node, Question question) except -1 nogil:
+    cdef int lets_a_child_gain(self, GrowingNode* node, Question question, Py_ssize_t n_allowed) except -1 nogil:
         cdef const double* summaries = self.try_primary(node, &node.rows, self.leaves_missing_out(node))
         cdef Answer answer
         cdef int b
@@ -184,10 +201,21 @@ cdef class Grower:
             question.rows, question.summary = self.tried + b, summaries + b * self.layout.summary_width
             if answer.n_rules == 0 and can_split(question.summary, node.depth + 1, question.settings):
                 self.rivals.size = self.spare_entries.size = 0
-                self.fill_temporary(node, &question)
+                self.count_allowed(node, &question, n_allowed)
                 find_rules(self.searcher, &question, &answer, &self.rivals, &self.spare_entries)
         self.discard_tried()
         return answer.n_rules
+
+    cdef int split_evenly(self, GrowingNode* node, Question* question, int input) except -1 nogil:
+        """Give the node an input's most even rule, and return whether it has any."""
+        cdef Mark mark = self.scratch.mark
+        cdef uint8_t* alone
+        if question.histogram != &node.histogram:
+            alone = <uint8_t*>take_zeros(self.scratch, self.store.coding.n_inputs)
+            alone[input] = True
+            self.fill_temporary(node, question, alone)
+            self.scratch.mark = mark
+        return find_even_rule(self.searcher, question, input, &node.rules, &node.entries)
 
     cdef int split_on_trial(self, GrowingNode* node, Question* question) except -1 nogil:
         """Give a node where nothing gains, as in a balanced XOR, a rule all the same. Return whether it has one.
@@ -200,31 +228,36 @@ cdef class Grower:
             return False
         if limits.l2 or question.rows == &self.sampled or node.summary[ROWS] < limits.leaf_size + limits.split_size:
             return False
-        question.allowed = self.allowed_inputs(node)
+        cdef Py_ssize_t n_allowed
+        question.allowed = self.allowed_inputs(node, &n_allowed)
+        if question.histogram != &node.histogram and not self.tree.can_sweep:  # one count serves all inputs
+            self.keep_histogram(node, question)
         for j in range(self.store.coding.n_inputs):
             # Under a monotonic constraint, branches with equal means would pin each other.
             if n_tried == MAX_TRIALS or not question.allowed[j] or self.settings.directions[j]:
                 continue
-            if find_even_rule(self.searcher, question, j, &node.rules, &node.entries):
-                if self.lets_a_child_gain(node, question[0]):
+            allow_interrupt()
+            if self.split_evenly(node, question, j):
+                if self.lets_a_child_gain(node, question[0], n_allowed):
                     return True
                 if n_tried == 0:
                     first = j
                 n_tried += 1
                 node.rules.size = node.entries.size = 0
-        return first >= 0 and find_even_rule(self.searcher, question, first, &node.rules, &node.entries)
+        return first >= 0 and self.split_evenly(node, question, first)
 
     cdef int search_inputs(self, GrowingNode* node, Question* question, Answer* answer) except -1 nogil:
         """Search max_features inputs. While they offer no rule, as sparse ones often do, draw twice as many others."""
         cdef Py_ssize_t n_inputs = self.store.coding.n_inputs, wanted = self.settings.limits.max_features
-        cdef uint8_t* left = self.allowed_inputs(node)
+        cdef Py_ssize_t n_left, n_drawn
+        cdef uint8_t* left = self.allowed_inputs(node, &n_left)
         if wanted == 0:
-            return self.find_confirmed(node, question, answer, left)
+            return self.find_confirmed(node, question, answer, left, n_left)
         cdef uint8_t* drawn = <uint8_t*>self.scratch.take(n_inputs)
-        cdef uint64_t seed = node.seed
-        while answer.n_rules == 0 and draw_inputs(drawn, left, n_inputs, wanted, seed):
-            self.find_confirmed(node, question, answer, drawn)
-            wanted, seed = 2 * wanted, seed + n_inputs
+        while answer.n_rules == 0 and n_left:
+            n_drawn = draw_flags(drawn, left, n_inputs, n_left, wanted, mix(node.seed) + wanted)
+            self.find_confirmed(node, question, answer, drawn, n_drawn)
+            wanted, n_left = 2 * wanted, n_left - n_drawn
         return 0
 
     cdef int draw_sample(self, GrowingNode* node, Question* question, Settings* settings) except -1 nogil:
@@ -297,14 +330,29 @@ cdef class Grower:
             self.rivals.size = 0
             append(&self.rivals, primary_of(node) + 1, node.n_competitors * sizeof(Rule))
             node.rules.size = sizeof(Rule)
-            self.fill_temporary(node, &question)
+            self.fill_temporary(node, &question, NULL)
             find_rules(self.searcher, &question, &answer, &node.rules, &node.entries)
             append(&node.rules, self.rivals.data, self.rivals.size)
             node.n_surrogates = answer.n_rules
         return self.store.discard(&self.labelled)
 
+    cdef inline bint needs_all_at_root(self, const GrowingNode* node) noexcept nogil:
+        """Only bins show which inputs have gaps in rows that lie elsewhere."""
+        return node.parent == NULL and self.store.codes is None
+
+    cdef int keep_histogram(self, GrowingNode* node, Question* question) except -1 nogil:
+        """Give the node a histogram that serves every search of it, and that its children may inherit."""
+        cdef bint few = self.are_few(self.tree.n_allowed) and not self.needs_all_at_root(node)
+        self.fill_temporary(node, question, self.tree.allowed if few else NULL)
+        node.histogram, self.temporary = self.temporary, node.histogram
+        question.histogram = &node.histogram
+        return 0
+
     cdef int pose_question(self, GrowingNode* node, Settings* settings, Question* question) except -1 nogil:
-        """Ask about the node's rows or a sample of them, with their histogram. Return whether they can be split."""
+        """Ask about the node's rows or a sample of them. Return whether they can be split.
+
+        The question has no histogram where it costs less to count the inputs once they are known.
+        """
         if not can_split(node.summary, node.depth, settings):
             return False
         question[0] = Question(
@@ -314,16 +362,16 @@ cdef class Grower:
         )
         if node.summary[ROWS] > settings.limits.node_size:
             self.draw_sample(node, question, settings)
-            if not can_split(question.summary, node.depth, settings):
-                return False
-            self.fill_temporary(node, question)
-            return True
-        if node.histogram.edges.size == 0:
-            self.fill_temporary(node, question)
-            node.histogram, self.temporary = self.temporary, node.histogram
-            question.histogram = &node.histogram
+            question.histogram = NULL
+            return can_split(question.summary, node.depth, settings)
+        if self.draws_few and not self.needs_all_at_root(node):
+            question.histogram, node.histogram.edges.size = NULL, 0
+        elif node.histogram.edges.size == 0 and self.is_swept(question):
+            question.histogram = NULL
+        elif node.histogram.edges.size == 0:
+            self.keep_histogram(node, question)
         if node.parent == NULL:
-            self.tree.note_gaps()
+            self.tree.note_gaps(self.scratch)
         return True
 
     cdef int search_node(self, GrowingNode* node, int max_branches, bint may_gain_nothing) except -1 nogil:
@@ -393,7 +441,8 @@ cdef class Grower:
         cdef GrowingNode* above = node.parent
         while not node.on_trial and above != NULL and above.on_trial:
             above.on_trial, above = False, above.parent
-        hand_down_histogram(node, &self.settings, &self.layout, self.store, self.scratch)
+        cdef double most_uncounted = INFINITY if self.draws_few else self.most_swept
+        hand_down_histogram(node, &self.settings, &self.layout, most_uncounted, self.store, self.scratch)
         self.scratch.mark = mark
         return 0
 
@@ -424,6 +473,8 @@ cdef class Grower:
         node.rules.size = node.entries.size = 0
         with nogil:
             if self.pose_question(node, &settings, &question):
+                if question.histogram == NULL:
+                    self.fill_temporary(node, &question, NULL)
                 for j in range(self.store.coding.n_inputs):
                     if self.tree.allowed[j]:
                         list_rules(self.searcher, &question, j, &node.rules, &node.entries)
@@ -503,6 +554,7 @@ cdef class Grower:
         cdef GrowingNode* node = self.node_of(leaf)
         cdef GrowingNode* child
         cdef double n_cells = 0, deadline = monotonic() + MAX_SECONDS
+        cdef double n_searched = self.settings.limits.max_features if self.draws_few else self.tree.n_allowed
         cdef int b, first
         self.stack.size = 0
         with nogil:
@@ -514,7 +566,7 @@ cdef class Grower:
                 if n_cells and monotonic() > deadline:
                     break
                 self.stack.size -= sizeof(GrowingNode*)
-                n_cells += (node.summary[ROWS] + NODE_ROWS) * self.store.coding.n_inputs
+                n_cells += (node.summary[ROWS] + NODE_ROWS) * n_searched
                 if max_cells and node.rows.packed == NULL and node.depth + 1 < self.settings.limits.max_depth:
                     if node.summary[ROWS] >= 2 * self.settings.limits.split_size:
                         self.store.pack(&node.rows, self.layout.form, &self.packed)

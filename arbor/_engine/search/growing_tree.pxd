@@ -3,8 +3,8 @@ from libc.stdint cimport int8_t, uint8_t, uint64_t
 
 from ..core.memory cimport Buffer, Scratch
 from ..core.records cimport Layout
-from ..core.settings cimport Settings
-from ..core.types cimport Rule
+from ..core.settings cimport IN_SEARCH, Settings
+from ..core.types cimport NOMINAL, Rule
 from ..rows.histogram cimport Histogram, release_histogram
 from ..rows.store cimport Rows, Store
 
@@ -39,11 +39,14 @@ cdef class GrowingTree:
     cdef Layout layout
     cdef readonly Store store
     cdef const uint8_t* allowed
+    cdef Py_ssize_t n_allowed
+    cdef bint can_sweep  # any of the allowed inputs
     cdef object arrays
     cdef uint8_t[::1] complete  # for each input, whether the root is known to have no gaps
 
+    cdef void survey_inputs(self) noexcept
     cdef int measure(self, GrowingNode* node, Scratch scratch) except -1 nogil
-    cdef void note_gaps(self) noexcept nogil
+    cdef int note_gaps(self, Scratch scratch) except -1 nogil
 
 
 @cython.final
@@ -64,6 +67,11 @@ cdef inline Rule* primary_of(const GrowingNode* node) noexcept nogil:
 
 cdef inline bint is_open(const GrowingNode* node, const Settings* settings) noexcept nogil:
     return can_split(node.summary, node.depth, settings)
+
+
+cdef inline bint needs_bins(GrowingTree tree, Py_ssize_t j) noexcept nogil:
+    """Whether no sweep can search an input."""
+    return tree.settings.policies[j] != IN_SEARCH or tree.store.coding.columns.columns[j].kind == NOMINAL
 
 
 cdef inline int close_node(GrowingNode* node, Store store) except -1 nogil:

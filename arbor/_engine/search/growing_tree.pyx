@@ -9,7 +9,8 @@ from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
 from ..core.records cimport (
     SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
 )
-from ..core.types cimport CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT, Entry, Node
+from ..core.types cimport CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT, Entry, Node, prefetch
+from ..rows.gaps cimport find_complete
 from ..rows.histogram cimport Axis, axes_of, grid_of
 from ..core.settings cimport Limits
 from ..rows.store cimport LOAD, Request, free_rows
@@ -20,6 +21,9 @@ from collections import namedtuple
 import numpy as np
 
 from ..core.columns import ENTRY_DTYPE, NODE_DTYPE, RULE_DTYPE
+
+cdef enum:
+    AHEAD = 8  # nodes
 
 Grown = namedtuple("Grown", ["links", "rules", "entries", "summaries", "bounds", "complete"])
 
@@ -69,6 +73,18 @@ cdef bint can_split(const double* summary, int depth, const Settings* settings) 
     return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT] or settings.limits.kernel == CUSTOM
 
 
+cdef inline void prefetch_queued(const Buffer* queue, Py_ssize_t position) noexcept nogil:
+    """Breadth first, nodes lie far apart in memory. Fetch a later one, and what a nearer one points to."""
+    cdef GrowingNode** nodes = <GrowingNode**>queue.data + position
+    if (position + 2 * AHEAD) * sizeof(GrowingNode*) < queue.size:
+        prefetch(nodes[2 * AHEAD])
+        prefetch(&nodes[2 * AHEAD].summary)
+        prefetch(&nodes[2 * AHEAD].on_trial)
+        prefetch(nodes[AHEAD].summary)
+        prefetch(nodes[AHEAD].rules.data)
+        prefetch(nodes[AHEAD].entries.data)
+
+
 cdef object array_of(const Buffer* buffer, dtype):
     return np.frombuffer(bytearray(buffer.data[:buffer.size]) if buffer.size else bytearray(), dtype)
 
@@ -99,6 +115,7 @@ cdef class GrowingTree:
                 needs_rows = self.settings.limits.confirms and self.layout.n_classes > 0
                 self.layout = with_parts(self.layout, 1 + (UNWEIGHTED if needs_rows else SQUARED))
         self.complete = np.zeros(store.coding.n_inputs, np.uint8)
+        self.survey_inputs()
         self.root = new_nodes(1, &self.layout)
         self.root.depth, self.root.log_depth_factor = start.depth, start.log_depth_factor
         self.root.lowest, self.root.highest, self.root.seed = start.lowest, start.highest, self.settings.limits.seed
@@ -111,6 +128,18 @@ cdef class GrowingTree:
     def __dealloc__(self):
         free_tree(self.root)
 
+    cdef void survey_inputs(self) noexcept:
+        cdef Py_ssize_t j, n_allowed = 0
+        for j in range(self.store.coding.n_inputs):
+            n_allowed += self.allowed[j]
+        self.n_allowed = n_allowed
+        if self.store.codes is None or self.store.coding.columns.is_sparse:
+            return
+        for j in range(self.store.coding.n_inputs):
+            if self.allowed[j] and not needs_bins(self, j):
+                self.can_sweep = True
+                return
+
     cdef int measure(self, GrowingNode* node, Scratch scratch) except -1 nogil:
         """Give a new node the figures that cannot be merged from summaries, while it has its rows."""
         cdef const Limits* limits = &self.settings.limits
@@ -119,17 +148,22 @@ cdef class GrowingTree:
             node.loss *= limits.pinball_factor
         return 0
 
-    cdef void note_gaps(self) noexcept nogil:
-        """Read each input's bin of missing values in the root's histogram."""
+    cdef int note_gaps(self, Scratch scratch) except -1 nogil:
+        """Read each input's bin of missing values in the root's histogram, or its codes if that leaves inputs out."""
         cdef const lane_t* edge
         cdef Py_ssize_t j, missing_bin, n_lanes = self.layout.n_lanes
         cdef const Axis* axis
+        if not self.store.coding.columns.is_sparse and (
+            self.root.histogram.edges.size == 0 or grid_of(&self.root.histogram).n_axes < self.store.coding.n_inputs
+        ):
+            return find_complete(&self.complete[0], self.store.codes, &self.root.rows, self.layout.form, scratch)
         self.complete[:] = True
         for j in range(grid_of(&self.root.histogram).n_axes):
             axis = axes_of(grid_of(&self.root.histogram)) + j
             missing_bin = axis.first - self.store.coding.maps[axis.input].n_free
             edge = <const lane_t*>self.root.histogram.edges.data + missing_bin * n_lanes
             self.complete[axis.input] = nothing_between(edge, edge + n_lanes, n_lanes)
+        return 0
 
     @property
     def root_leaf(self):
@@ -156,6 +190,7 @@ cdef class GrowingTree:
             (<Node*>extend(&links, sizeof(Node))).parent = -1
             while position < <Py_ssize_t>(queue.size // sizeof(GrowingNode*)):
                 node, link = (<GrowingNode**>queue.data)[position], <Node*>links.data + position
+                prefetch_queued(&queue, position)
                 n_children = 0 if node.on_trial else node.n_children
                 link[0] = Node(
                     link.parent, 0, n_children, node.depth - self.root.depth, rules.size // sizeof(Rule), 0, 0

@@ -4,9 +4,10 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from ..core.criteria cimport Criterion, admits_split
-from ..core.groups cimport Groups, add_to_branch
+from ..._split cimport Groups, group_at
+from ..core.criteria cimport Criterion, admits_split, combine
 from ..core.memory cimport Mark, append, reserve, take_zeros
+from ..core.pacing cimport pace
 from ..core.records cimport nothing_between
 from ..core.settings cimport Limits
 from ..core.sorting cimport Ranked, sort_ranked
@@ -15,20 +16,16 @@ from ..multiway.partitions cimport Effort, best_partitions
 from ..rows.histogram cimport Axis, axes_of, grid_of
 from . cimport arboretum
 from .candidates cimport (
-    FROM_ROWS, NEAR_CUTS, SCREENED, WHOLE, assess, begin_listing, begin_search, frame_of, group_nominal, holds_one_key,
-    is_empty, is_promising, limits_of, look_closer, needed_by, open_candidate,
+    FROM_BINS, NEAR_CUTS, SCREENED, WHOLE, assess, begin_listing, begin_search, frame_of, holds_one_key, is_empty,
+    is_promising, limits_of, needed_by, open_candidate,
 )
-from .few_rows cimport find_outclassed, is_outclassed
-<<<<<<< 7204d3b
-from .grouping cimport Bins, Grouping, edge_of, group_ranges, write_rule
-=======
 from .grouping cimport Bins, Grouping, edge_of, group_levels, group_ranges, write_rule
 from .guesses cimport FIRST_PART, WIDENING, make_guess, withdraw_guess
->>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13
 from .quantile_split cimport best_quantile_split
 from .quantiles cimport Targets, rank_targets
 from .ranking cimport Ranking, best_size, note_worth, tie_margin, worth_of
 from .screen cimport DROPPED, GATHERED, KNOWN, sift_bins
+from .sweep cimport Prospect, Sweep, group_best_cuts, is_contender, sweep_inputs
 from .verify cimport Listing, Value, value_size
 
 cdef enum:
@@ -37,6 +34,10 @@ cdef enum:
     TIE_WIDTHS = 10    # a rule this close below the threshold is still written, as it may tie
 
 cdef double LOGWORTH_MARGIN = 1e-6
+
+
+cdef inline int pace_over(Search search, Py_ssize_t step, Py_ssize_t n_edges) except -1 nogil:
+    return pace(step, n_edges * search.criterion.width)
 
 
 cdef int plan(Search search, Candidate* candidate) except -1 nogil:
@@ -74,6 +75,10 @@ cdef int group(Search search, Candidate* candidate) except -1 nogil:
         candidate.screen.threshold = max(candidate.screen.threshold, needed_by(search, candidate))
     begin_listing(search, &listing, &candidate.bins, &candidate.screen if candidate.strategy == SCREENED else NULL)
     search.reader.list_pieces(&listing, &candidate.bins, candidate.pieces)
+    if candidate.bins.column.kind == NOMINAL:
+        group_levels(candidate.grouping, &candidate.bins, &listing, limits.min_cat_size, search.scratch)
+        candidate.fewest = candidate.most = candidate.grouping.choices
+        return 0
     cdef int64_t interval_bins = limits.interval_bins if listing.count >= limits.search_bins else 0
     group_ranges(candidate.grouping, &candidate.bins, &listing, interval_bins, search.scratch)
     candidate.grouping.groups.direction = search.question.settings.directions[candidate.input]
@@ -89,8 +94,6 @@ cdef int group(Search search, Candidate* candidate) except -1 nogil:
 cdef int group_whole(Search search, Candidate* candidate) except -1 nogil:
     """Group all of an input's values, with no screen."""
     candidate.strategy = WHOLE
-    if candidate.bins.column.kind == NOMINAL:
-        return group_nominal(search, candidate)
     search.reader.begin()
     plan(search, candidate)
     search.reader.fetch(INT64_MAX)
@@ -109,6 +112,10 @@ cdef int adopt(Search search, Candidate* candidate, const Partition* partition, 
     )
     search.scratch.mark = mark
     return 0
+
+
+cdef inline bint falls_short(const Ranking* ranking, double tying_worth) noexcept nogil:
+    return tying_worth < ranking.threshold - TIE_WIDTHS * tie_margin(ranking, tying_worth)
 
 
 cdef int settle(Search search, Candidate* candidate) except -1 nogil:
@@ -137,7 +144,7 @@ cdef int settle(Search search, Candidate* candidate) except -1 nogil:
         size = best_size(ranking, candidate.test, by_size, candidate.most)
         candidate.fewest.n_groups = candidate.most.n_groups
         candidate.tying_worth = worth_of(ranking, candidate.test, by_size[size].gain * (1 + TIE), size, candidate.most)
-    if candidate.tying_worth < ranking.threshold - TIE_WIDTHS * tie_margin(ranking, candidate.tying_worth):
+    if falls_short(ranking, candidate.tying_worth):
         return 0
     cdef double worth = worth_of(ranking, candidate.test, by_size[size].gain, size, candidate.fewest)
     note_worth(ranking, candidate.input, worth)
@@ -146,7 +153,7 @@ cdef int settle(Search search, Candidate* candidate) except -1 nogil:
     return adopt(search, candidate, by_size + size, size, worth)
 
 
-cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const uint8_t* outclassed) except -1 nogil:
+cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n) except -1 nogil:
     """Settle the promising inputs in rounds that bound the rows held at once. Return how many rows were gathered."""
     cdef Ranked* order = <Ranked*>search.scratch.take(2 * n * sizeof(Ranked))
     cdef Candidate** planned = <Candidate**>search.scratch.take(n * sizeof(Candidate*))
@@ -161,9 +168,8 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
     sort_ranked(order, order + n_left, n_left)
     for i in range(n_left):
         candidate = candidates + order[i].index
-        if candidate.bins.column.kind == NOMINAL and is_promising(search, candidate):
-            if candidate.strategy == FROM_ROWS:
-                group_nominal(search, candidate)
+        if candidate.strategy == FROM_BINS and is_promising(search, candidate):
+            pace_over(search, i, candidate.bins.n_bins)
             settle(search, candidate)
             search.scratch.mark = mark
     while done < n_left:
@@ -172,13 +178,15 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
         while done < n_left and search.reader.n_planned < round_size:
             candidate = planned[n_planned] = candidates + order[done].index
             done += 1
-            if candidate.bins.column.kind != NOMINAL and is_promising(search, candidate):
-                n_planned += look_closer(search, candidate) and plan(search, candidate)
+            if candidate.strategy != FROM_BINS and is_promising(search, candidate):
+                pace_over(search, done, candidate.bins.n_bins)
+                n_planned += plan(search, candidate)
         n_gathered += search.reader.n_planned
         search.reader.fetch(INT64_MAX)
         round_mark = search.scratch.mark
         for i in range(n_planned):
-            if is_promising(search, planned[i]) and not is_outclassed(outclassed, planned[i].input):
+            if is_promising(search, planned[i]):
+                pace_over(search, i, planned[i].bins.n_bins)
                 group(search, planned[i])
                 settle(search, planned[i])
                 search.scratch.mark = round_mark
@@ -186,18 +194,38 @@ cdef double settle_all(Search search, Candidate* candidates, Py_ssize_t n, const
     return n_gathered
 
 
-cdef double settle_by_guesses(
-    Search search, Candidate* candidates, Py_ssize_t n, const uint8_t* outclassed
-) except -1 nogil:
+cdef double settle_by_guesses(Search search, Candidate* candidates, Py_ssize_t n) except -1 nogil:
     """As settle_all, first under the guesses of guesses.pxd if monotonic constraints call for them."""
     cdef double guess, n_gathered = 0, n_rows = search.question.summary[ROWS] / FIRST_PART
     while True:
         guess = make_guess(search, candidates, n, n_rows)
-        n_gathered += settle_all(search, candidates, n, outclassed)
+        n_gathered += settle_all(search, candidates, n)
         if guess == 0:
             return n_gathered
         withdraw_guess(search, candidates, n, guess)
         n_rows *= WIDENING
+
+
+cdef Py_ssize_t settle_swept(Search search, Sweep* sweep, Candidate* candidates) except -1 nogil:
+    """Settle the contenders of a sweep as these candidates, and return how many that takes."""
+    cdef Mark mark = search.scratch.mark
+    cdef const Prospect* prospect
+    cdef double worth
+    cdef Py_ssize_t i, n = 0
+    for i in range(sweep.n_prospects):
+        prospect = sweep.prospects + i
+        if not is_contender(sweep, search, prospect):
+            continue
+        # The gain that a test needs is only known roughly.
+        if limits_of(search).tested and prospect.input != sweep.leader.input and prospect.most < search.test.impurity:
+            worth = worth_of(&search.ranking, &search.test, prospect.most * (1 + TIE), 2, prospect.choices)
+            if falls_short(&search.ranking, worth):
+                continue
+        pace(n, sweep.rows.segment.count)
+        group_best_cuts(sweep, search, candidates + n, prospect)
+        settle(search, candidates + n)
+        search.scratch.mark, n = mark, n + 1
+    return n
 
 
 cdef int32_t* group_ranks(Search search, const Candidate* candidate, const Targets* targets) except NULL nogil:
@@ -247,6 +275,7 @@ cdef int settle_by_quantiles(Search search, Candidate* candidates, Py_ssize_t n)
         if (candidate.bins.column.kind == NOMINAL) != (i >= n):
             continue
         search.scratch.mark = mark
+        pace_over(search, i, targets.n)
         group_whole(search, candidate)
         if candidate.grouping.groups.n < 2:
             continue
@@ -263,6 +292,7 @@ cdef int settle_by_quantiles(Search search, Candidate* candidates, Py_ssize_t n)
 
 
 cdef Candidate* first_of_the_best(Search search, Candidate* candidates, Py_ssize_t n) noexcept nogil:
+    cdef Candidate* first = NULL
     cdef double best = -INFINITY
     cdef Py_ssize_t i
     for i in range(n):
@@ -271,8 +301,9 @@ cdef Candidate* first_of_the_best(Search search, Candidate* candidates, Py_ssize
     cdef double margin = tie_margin(&search.ranking, best)
     for i in range(n):
         if candidates[i].rule.n_branches and max(candidates[i].tying_worth, candidates[i].rule.worth + margin) >= best:
-            return candidates + i
-    return NULL
+            if first == NULL or candidates[i].input < first.input:
+                first = candidates + i
+    return first
 
 
 cdef int append_rule(Search search, Candidate* candidate, Buffer* rules, Buffer* entries) except -1 nogil:
@@ -288,17 +319,18 @@ cdef int find_rules(
 ) except -1 nogil:
     """Append the best rules, one an input and best first, and their entries."""
     cdef Mark assessed, mark = search.scratch.mark
-    cdef Py_ssize_t j, n = 0, n_axes = grid_of(question.histogram).n_axes
+    cdef Py_ssize_t j, n, n_axes = grid_of(question.histogram).n_axes
     cdef const Axis* axes = axes_of(grid_of(question.histogram))
-    cdef Candidate* candidates = <Candidate*>search.scratch.take(n_axes * sizeof(Candidate))
     cdef Candidate* best
     cdef bint by_quantiles = question.settings.limits.quantile > 0
+    cdef Sweep sweep
     begin_search(search, question)
-    cdef const uint8_t* outclassed = find_outclassed(search)
+    sweep_inputs(&sweep, search)
+    cdef Candidate* candidates = <Candidate*>search.scratch.take((n_axes + sweep.n_prospects) * sizeof(Candidate))
+    cdef Py_ssize_t n_swept = settle_swept(search, &sweep, candidates)
+    n = n_swept
     for j in range(n_axes):
-        # Losers still steer how the winner's rows, and the children's, are summed. Two rows leave no such choice.
-        if question.summary[ROWS] == 2 and is_outclassed(outclassed, axes[j].input):
-            continue
+        pace_over(search, j, axes[j].n_bins)
         assessed = search.scratch.mark
         if (question.allowed == NULL or question.allowed[axes[j].input]) and (
             open_candidate(search, candidates + n, axes[j].input) if by_quantiles
@@ -310,8 +342,8 @@ cdef int find_rules(
     answer.n_rules, answer.self_sufficient, answer.n_gathered = 0, True, 0
     if by_quantiles:
         settle_by_quantiles(search, candidates, n)
-    else:
-        answer.n_gathered = settle_by_guesses(search, candidates, n, outclassed)
+    elif n > n_swept:
+        answer.n_gathered = settle_by_guesses(search, candidates + n_swept, n - n_swept)
     while answer.n_rules < question.n_wanted:
         best = first_of_the_best(search, candidates, n)
         if best == NULL:
@@ -331,7 +363,7 @@ cdef Py_ssize_t most_even_cut(const Criterion* criterion, const Groups* groups, 
     cdef Py_ssize_t i, best = 0
     cdef double imbalance, least = INFINITY
     for i in range(groups.n - 1):
-        add_to_branch(left, 1, groups, i, criterion)
+        combine(left, left, 1, group_at(groups, i, criterion), criterion.width)
         imbalance = fabs(2 * left[ROWS] - criterion.total[ROWS])
         if imbalance < least and admits_split(criterion, left, 0):
             best, least = i + 1, imbalance

@@ -1,8 +1,7 @@
 from libc.stdint cimport int32_t
 
-from ..._split cimport Partition
+from ..._split cimport Groups, Partition
 from ..core.criteria cimport Criterion
-from ..core.groups cimport Groups
 from ..core.memory cimport Scratch
 from .quantiles cimport Targets
 

@@ -4,8 +4,8 @@ from libc.math cimport fabs, ldexp
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
+from ..._split cimport group_at
 from ..core.criteria cimport SUMS, admits_split, beats, combine, reaches
-from ..core.groups cimport group_at
 from ..core.memory cimport Mark, take_zeros
 from ..core.sorting cimport Ranked, sort_ranked
 from ..core.types cimport ENUMERATED, EXACT, HEURISTIC, WEIGHT

@@ -5,8 +5,7 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
 from ..core.columns cimport MISSING
-from ..core.groups cimport has_sparse_levels
-from ..core.memory cimport Mark, extend, release, reserve
+from ..core.memory cimport Mark, extend, release
 from ..core.random cimport mix
 from ..core.records cimport Segment, nothing_between, record_size, rows_between
 from ..core.summary cimport summarise
@@ -15,7 +14,7 @@ from ..rows.code_map cimport FIRST_CODE, LAST_CODE, only_key
 from ..rows.gather cimport Gathering, read_keys, sort_chunks
 from ..rows.histogram cimport low_code
 from ..rows.store cimport GATHER, Request
-from .grouping cimport LABEL_BITS, edge_of, key_of_pair
+from .grouping cimport edge_of
 from .screen cimport DROPPED, KNOWN
 from .verify cimport list_items, list_known, value_at
 
@@ -23,8 +22,6 @@ cdef enum:
     ITEM_COST = 128  # of gathering a row, where testing one against a window costs 1
     SPARE_ROWS = 16  # read beyond twice the cap, in a first attempt to count distinct values
     N_SLOTS = 512    # of a hash set that holds at most 101 keys
-    LEVEL_ROWS = 1 << 17  # that are gathered at a time, if the levels are about equally frequent
-    MAX_LEVEL_ROUNDS = 16
 
 
 cdef inline Gathering* gathering_of(Reader reader) noexcept nogil:
@@ -36,12 +33,6 @@ cdef Window* add_window(Reader reader, int input, int low, int high) except NULL
     window[0] = Window(input, low, high)
     gathering_of(reader).n_windows += 1
     return window
-
-
-cdef inline Item* spare_items(Reader reader, Py_ssize_t n) except NULL nogil:
-    """A reply has been copied out, so its memory can serve a sort."""
-    reader.reply.size = 0
-    return <Item*>reserve(&reader.reply, n * sizeof(Item))
 
 
 cdef int count_keys(const Item* items, Py_ssize_t n, int cap) noexcept nogil:
@@ -61,11 +52,11 @@ cdef int count_keys(const Item* items, Py_ssize_t n, int cap) noexcept nogil:
     return count
 
 
-cdef int check_listing(const Listing* listing, int label_bits) except -1 nogil:
+cdef int check_listing(const Listing* listing) except -1 nogil:
     """Raw values are the caller's memory. Rules may only be made of keys that ascend and, for levels, exist."""
     cdef Py_ssize_t i, n = listing.count
     cdef bint sound = n == 0 or listing.column.kind == INTERVAL or (
-        value_at(listing, 0).key >= 0 and value_at(listing, n - 1).key >> label_bits < listing.column.n_levels
+        value_at(listing, 0).key >= 0 and value_at(listing, n - 1).key < listing.column.n_levels
     )
     for i in range(1, n):
         sound &= value_at(listing, i - 1).key < value_at(listing, i).key
@@ -135,43 +126,20 @@ cdef class Reader:
         return 0
 
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil:
-        cdef Py_ssize_t i, start, n
+        cdef Py_ssize_t i, start
         cdef Piece piece
         for i in range(pieces.n):
             piece = pieces.pieces[i]
             if piece.window < 0:
                 list_known(listing, piece.key, edge_of(bins, piece.first_bin), edge_of(bins, piece.first_bin + 1))
                 continue
-            start, n = self.starts[piece.window], self.starts[piece.window + 1] - self.starts[piece.window]
+            # The reply has been copied out, so its memory can serve the sort.
+            start = self.starts[piece.window]
             list_items(
-                listing, self.items + start, spare_items(self, n), n,
+                listing, self.items + start, <Item*>self.reply.data, self.starts[piece.window + 1] - start,
                 edge_of(bins, piece.first_bin), self.store.gives_keys, self.scratch,
             )
-        return check_listing(listing, 0)
-
-    cdef int list_levels(self, Listing* listing, int input, const Bins* bins, const Axis* axis) except -1 nogil:
-        """List the levels of all rows, or their pairs if they are sparse. Each round gathers one range of codes."""
-        cdef Mark mark = self.scratch.mark
-        cdef Py_ssize_t i, part, n = rows_between(bins.edges, edge_of(bins, bins.n_bins), &self.layout)
-        cdef Py_ssize_t low = max(low_code(axis, 0), <int>FIRST_CODE)
-        cdef Py_ssize_t span = min(low_code(axis, bins.n_bins), self.store.coding.maps[input].last_code + 1) - low
-        cdef Py_ssize_t n_rounds = min(1 + n // LEVEL_ROWS, MAX_LEVEL_ROUNDS, span)
-        cdef bint by_pair = has_sparse_levels(bins.criterion)
-        cdef Item* item
-        for part in range(n_rounds):
-            self.begin()
-            add_window(self, input, low + part * span // n_rounds, low + (part + 1) * span // n_rounds - 1)
-            self.fetch(INT64_MAX)
-            n = self.starts[1]
-            if not self.store.gives_keys:
-                read_keys(self.items, n, bins.column)
-            for i in range(n if by_pair else 0):
-                item = self.items + i
-                item.key, item.record.label = key_of_pair(item.key, item.record.label), 0
-            if n:
-                list_items(listing, self.items, spare_items(self, n), n, NULL, True, self.scratch)
-            self.scratch.mark = mark
-        return check_listing(listing, LABEL_BITS if by_pair else 0)
+        return check_listing(listing)
 
     cdef int count_distinct(self, int input, const Bins* bins, const Axis* axis, int cap) except -1 nogil:
         """The number of distinct ordinary values, up to a cap of at most 101."""
