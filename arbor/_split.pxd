@@ -1,18 +1,18 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
-<<<<<<< 7204d3b
-from ._engine.core.criteria cimport Criterion
-from ._engine.core.groups cimport Groups
-=======
 from ._engine.core.criteria cimport CALLED, RIDGE, Criterion, score, squared_deviation
->>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13
 from ._engine.core.memory cimport Scratch
 from ._engine.core.sorting cimport Ranked
 from ._engine.core.types cimport WEIGHT, Method
 
-cdef enum:
-    MAX_ENUMERATED = 40  # levels, however high `exhaustive` is
+
+# The first n_ordered groups can only be cut into ranges. The rest are free: levels, missing values, special codes.
+cdef struct Groups:
+    double* sums
+    Py_ssize_t n
+    Py_ssize_t n_ordered
+    int direction  # 1 if the ranges' means must not fall, -1 if they must not rise
 
 
 # Ranges take the first branches, in order. Other branches are numbered by their first group.
@@ -37,7 +37,7 @@ cdef double gain_of(
 cdef double* sum_subsets(const Criterion* criterion, const Groups* groups, Scratch scratch) except NULL nogil
 cdef void keep_if_better(Partition* best, uint8_t* branches, Py_ssize_t n, double gain) noexcept nogil
 cdef Ranked* canonical_order(const Criterion* criterion, const Groups* groups, Scratch scratch) except NULL nogil
-cdef int count_orderings(const Criterion* criterion, const Groups* groups, int max_branches) noexcept nogil
+cdef int count_orderings(const Criterion* criterion, Py_ssize_t n, int max_branches) noexcept nogil
 cdef Ranked* ordering(
     const Criterion* criterion, const Groups* groups, const Ranked* canonical, int which, Scratch scratch
 ) except NULL nogil
@@ -45,8 +45,6 @@ cdef int shuffle(
     const Criterion* criterion, const Groups* groups, const Ranked* canonical, uint8_t* branches, int n_branches,
     Partition* best, Scratch scratch,
 ) except -1 nogil
-<<<<<<< 7204d3b
-=======
 
 
 cdef inline double* group_at(const Groups* groups, Py_ssize_t i, const Criterion* criterion) noexcept nogil:
@@ -67,4 +65,3 @@ cdef inline double score_apart(const Groups* groups, const Criterion* criterion)
         else:
             gain += score(criterion, group)
     return gain
->>>>>>> ebff1c3d635ac81d6aad46c1635b6fb0e26d9e13

@@ -12,8 +12,6 @@ There are two ways in:
         enumerate_subsets  few levels: every subset is tried
         search_orderings   many levels: cut a few promising orders, then move single levels while that gains
 
-Only the last meets sparse groups, which core/groups.pxd describes.
-
 A split is admissible if its branches keep the leaf size, the least weight and any monotonic constraint.
 """
 
@@ -24,21 +22,18 @@ from libc.string cimport memcpy, memset
 from ._engine.core.criteria cimport (
     SUMS, admits_group, admits_split, beats, combine, reaches, score, split_gain, squared_deviation,
 )
-from ._engine.core.groups cimport (
-    ROUNDING_MARGIN, Cell, add_to_branch, change_in_terms, count_cells, group_at, purity, purity_of_node, terms_of,
-)
 from ._engine.core.memory cimport Mark, take_zeros
 from ._engine.core.sorting cimport sort_ranked
 from ._engine.core.types cimport ENUMERATED, EXACT, HEURISTIC, MAX_BRANCHES, ROWS, TIE, WEIGHT, lowest_bit
 
 cdef enum:
+    MAX_ENUMERATED = 40       # levels, however high `exhaustive` is
     MAX_CLASS_ORDERINGS = 32  # classes by whose share the levels are ordered in turn
-    MAX_SPARSE_ORDERINGS = 8  # or this many where a level holds few of them
-    CELL_WORK = 8             # a cell of a sparse group costs as much as this many sums of a whole one
     POWER_ITERATIONS = 20
     MIN_PASSES = 2            # of `shuffle` over the levels
     MAX_PASSES = 50
     MAX_WORK = 20_000_000     # sums that one stage of a heuristic may touch, which keeps a huge node to about a second
+    ROUNDING_MARGIN = 100     # a running sum may drift by this many times the rounding error of a fresh one
     PENALTY = 4               # for a branch that is not admissible, in node impurities: more than any split gains
     UNNUMBERED = 255
 
@@ -49,9 +44,11 @@ cdef void sum_branches(
     const Criterion* criterion, const Groups* groups, const uint8_t* branches, int n_branches, double* sums
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef double* branch
     memset(sums, 0, n_branches * criterion.width * sizeof(double))
     for i in range(groups.n):
-        add_to_branch(sums + branches[i] * criterion.width, 1, groups, i, criterion)
+        branch = sums + branches[i] * criterion.width
+        combine(branch, branch, 1, group_at(groups, i, criterion), criterion.width)
 
 
 cdef double gain_of(
@@ -196,23 +193,6 @@ cdef int enumerate_subsets(
     return 0
 
 
-cdef void rate_sparse_cuts(
-    double* gains, const Criterion* criterion, const Groups* groups, const Ranked* order, double* branch
-) noexcept nogil:
-    """The gain of each cut of an order: the left branch grows from the start, and then the right one from the end."""
-    cdef Py_ssize_t side, step, cut, level
-    cdef double terms, node = purity_of_node(criterion)
-    for side in range(2):
-        terms = 0
-        memset(branch, 0, criterion.width * sizeof(double))
-        for step in range(1, groups.n):
-            cut = groups.n - step if side else step
-            level = order[cut - 1 + side].index
-            terms += change_in_terms(branch, 1, groups, level, criterion)
-            add_to_branch(branch, 1, groups, level, criterion)
-            gains[cut] = (gains[cut] if side else -node) + purity(criterion, terms, branch[WEIGHT])
-
-
 cdef double scan_order(
     const Criterion* criterion, const Groups* groups, const Ranked* order, Partition* best, Scratch scratch
 ) except -1 nogil:
@@ -222,12 +202,9 @@ cdef double scan_order(
     cdef double* gains = <double*>scratch.take(n * sizeof(double))
     cdef uint8_t* branches = <uint8_t*>scratch.take(n)
     cdef double highest = 0, highest_admissible = 0
-    if groups.cells != NULL:
-        rate_sparse_cuts(gains, criterion, groups, order, left + width)
     for cut in range(1, n):
-        add_to_branch(left, 1, groups, order[cut - 1].index, criterion)
-        if groups.cells == NULL:
-            gains[cut] = split_gain(criterion, left, left + width)
+        combine(left, left, 1, group_at(groups, order[cut - 1].index, criterion), width)
+        gains[cut] = split_gain(criterion, left, left + width)
         highest = max(highest, gains[cut])
         if gains[cut] <= criterion.floor or not admits_split(criterion, left, 0):
             gains[cut] = 0
@@ -255,78 +232,40 @@ cdef Ranked* canonical_order(const Criterion* criterion, const Groups* groups, S
     for i in range(groups.n):
         group = group_at(groups, i, criterion)
         order[i] = Ranked(group[WEIGHT] * (1 + ROWS_IN_KEY * group[ROWS]), i)
-        if groups.cells == NULL:
-            for k in range(criterion.n_channels):
-                order[i].key += group[SUMS + k] / sqrt(k + CHANNEL_OFFSET)
-        else:
-            for k in range(groups.cells[i + 1] - groups.cells[i]):
-                order[i].key += groups.cells[i][k].sum / sqrt(groups.cells[i][k].place - SUMS + CHANNEL_OFFSET)
+        for k in range(criterion.n_channels):
+            order[i].key += group[SUMS + k] / sqrt(k + CHANNEL_OFFSET)
     sort_ranked(order, order + groups.n, groups.n)
     return order
 
 
-cdef inline double project(
-    const Criterion* criterion, const Groups* groups, Py_ssize_t i, const double* axis, double origin
-) noexcept nogil:
-    """How far along an axis a group's channel means lie from the node's, which are at `origin`."""
-    cdef const double* group = group_at(groups, i, criterion)
+cdef inline double project(const Criterion* criterion, const double* group, const double* axis) noexcept nogil:
+    """How far along an axis a group's channel means lie from the node's."""
     cdef double position = 0
-    cdef Py_ssize_t k
-    if groups.cells != NULL:
-        for k in range(groups.cells[i + 1] - groups.cells[i]):
-            position += axis[groups.cells[i][k].place - SUMS] * groups.cells[i][k].sum
-        return position / group[WEIGHT] - origin
+    cdef int k
     for k in range(criterion.n_channels):
         position += axis[k] * (group[SUMS + k] / group[WEIGHT] - criterion.share[k])
     return position
 
 
-cdef inline double origin_on(const Criterion* criterion, const double* axis) noexcept nogil:
-    cdef double origin = 0
-    cdef int k
-    for k in range(criterion.n_channels):
-        origin += axis[k] * criterion.share[k]
-    return origin
-
-
-cdef Py_ssize_t most_telling(const Criterion* criterion, const Groups* groups, const Ranked* canonical) noexcept nogil:
-    """The level with the highest quadratic score."""
-    cdef const Cell* cell
-    cdef double weight, squares, expected, most = -1, emptiness = 0  # the score of a unit of weight in no class
-    cdef Py_ssize_t i, k, level, best = 0
-    for k in range(criterion.n_channels):
-        emptiness += criterion.quadratic_scale[k] * criterion.share[k] * criterion.share[k]
-    for i in range(groups.n):
-        level = canonical[i].index
-        weight = group_at(groups, level, criterion)[WEIGHT]
-        if groups.cells == NULL:
-            squares = squared_deviation(criterion, group_at(groups, level, criterion))
-        else:
-            squares, cell = emptiness * weight * weight, groups.cells[level]
-            while cell < groups.cells[level + 1]:
-                expected = weight * criterion.share[cell.place - SUMS]
-                squares += criterion.quadratic_scale[cell.place - SUMS] * cell.sum * (cell.sum - 2 * expected)
-                cell += 1
-        if squares / weight > most:
-            best, most = level, squares / weight
-    return best
-
-
 cdef void find_principal_axis(
-    const Criterion* criterion, const Groups* groups, const Ranked* canonical, double* axis, double* sums
+    const Criterion* criterion, const Groups* groups, const Ranked* canonical, double* axis, double* work
 ) noexcept nogil:
     """The first principal component of the levels' class shares, by power iteration from the most telling level.
 
     With d a level's shares less the node's and w its weight, each round takes the axis to the sum of w * (d . axis) * d
-    over the levels. That multiplies it by their covariance matrix, which is never formed. `sums` is a group of zeros.
+    over the levels. That multiplies it by their covariance matrix, which is never formed.
     """
     cdef const double* group
-    cdef double* work = sums + SUMS
-    cdef double position, length, origin
+    cdef const double* start = groups.sums
+    cdef double position, length, most = -1
     cdef Py_ssize_t i, k
-    add_to_branch(sums, 1, groups, most_telling(criterion, groups, canonical), criterion)
+    for i in range(groups.n):
+        group = group_at(groups, canonical[i].index, criterion)
+        position = squared_deviation(criterion, group) / group[WEIGHT]
+        if position > most:
+            start, most = group, position
     for k in range(criterion.n_channels):
-        work[k] -= sums[WEIGHT] * criterion.share[k]
+        work[k] = start[SUMS + k] - start[WEIGHT] * criterion.share[k]
     for _ in range(POWER_ITERATIONS):
         length = 0
         for k in range(criterion.n_channels):
@@ -334,28 +273,20 @@ cdef void find_principal_axis(
         for k in range(criterion.n_channels):
             axis[k] = criterion.quadratic_scale[k] * work[k] / (sqrt(length) or 1)
             work[k] = 0
-        origin = origin_on(criterion, axis)
         for i in range(groups.n):
-            position = project(criterion, groups, canonical[i].index, axis, origin)
-            if groups.cells != NULL:  # the node's shares drop out, as the weighted positions add up to zero
-                add_to_branch(sums, position, groups, canonical[i].index, criterion)
-                continue
             group = group_at(groups, canonical[i].index, criterion)
+            position = project(criterion, group, axis)
             for k in range(criterion.n_channels):
                 work[k] += position * (group[SUMS + k] - group[WEIGHT] * criterion.share[k])
 
 
-cdef inline Py_ssize_t affordable_passes(
-    const Criterion* criterion, const Groups* groups, int n_branches
-) noexcept nogil:
-    cdef Py_ssize_t work = groups.n * criterion.width if groups.cells == NULL else CELL_WORK * count_cells(groups)
-    return MAX_WORK // (work * n_branches)
+cdef inline Py_ssize_t affordable_passes(const Criterion* criterion, Py_ssize_t n, int n_branches) noexcept nogil:
+    return MAX_WORK // (n * n_branches * criterion.width)
 
 
-cdef int count_orderings(const Criterion* criterion, const Groups* groups, int max_branches) noexcept nogil:
-    cdef Py_ssize_t affordable = affordable_passes(criterion, groups, max_branches) // max_branches
-    cdef int most = MAX_CLASS_ORDERINGS if groups.cells == NULL else MAX_SPARSE_ORDERINGS
-    return 1 if criterion.n_channels == 1 else 1 + min(criterion.n_channels, most, affordable)
+cdef int count_orderings(const Criterion* criterion, Py_ssize_t n, int max_branches) noexcept nogil:
+    cdef Py_ssize_t affordable = affordable_passes(criterion, n, max_branches) // max_branches
+    return 1 if criterion.n_channels == 1 else 1 + min(criterion.n_channels, MAX_CLASS_ORDERINGS, affordable)
 
 
 cdef Ranked* ordering(
@@ -364,7 +295,7 @@ cdef Ranked* ordering(
     """The levels by their mean or principal component (ordering 0), or by the share of one of the heaviest classes."""
     cdef Py_ssize_t i, index, n = groups.n, n_channels = criterion.n_channels
     cdef Ranked* order = <Ranked*>scratch.take(2 * max(n, n_channels) * sizeof(Ranked))
-    cdef double* axis = <double*>take_zeros(scratch, (n_channels + criterion.width) * sizeof(double))
+    cdef double* axis = <double*>take_zeros(scratch, 2 * n_channels * sizeof(double))
     if which == 0 and n_channels > 1:
         find_principal_axis(criterion, groups, canonical, axis, axis + n_channels)
     else:
@@ -374,42 +305,15 @@ cdef Ranked* ordering(
             order[i] = Ranked(-criterion.share[i], i)
         sort_ranked(order, order + n_channels, n_channels)
         axis[order[max(which - 1, 0)].index] = 1
-    cdef double origin = origin_on(criterion, axis)
     for i in range(n):
         index = i if canonical == NULL else canonical[i].index
-        order[i] = Ranked(project(criterion, groups, index, axis, origin), index)
+        order[i] = Ranked(project(criterion, group_at(groups, index, criterion), axis), index)
     sort_ranked(order, order + n, n)
     return order
 
 
-# A branch whose levels come and go.
-cdef struct Branch:
-    double* sums
-    double terms  # if the levels are sparse
-    double score  # or purity; a penalty if the branch is not admissible
-
-
-cdef inline double penalised_score(
-    const Criterion* criterion, const Groups* groups, const double* sums, double terms
-) noexcept nogil:
-    if not admits_group(criterion, sums):
-        return -PENALTY * criterion.impurity
-    return score(criterion, sums) if groups.cells == NULL else purity(criterion, terms, sums[WEIGHT])
-
-
-cdef inline Branch try_move(
-    const Criterion* criterion, const Groups* groups, const Branch* branch, double sign, Py_ssize_t level, double* trial
-) noexcept nogil:
-    """The terms and the score that a branch would have with or without a level. `trial` has room for a group."""
-    cdef double terms = 0
-    if groups.cells == NULL:
-        combine(trial, branch.sums, sign, group_at(groups, level, criterion), criterion.width)
-    else:  # of the trial, only what admits_group reads is right
-        terms = branch.terms + change_in_terms(branch.sums, sign, groups, level, criterion)
-        trial[ROWS], trial[WEIGHT] = branch.sums[ROWS], branch.sums[WEIGHT]
-        trial[criterion.events_from] = branch.sums[criterion.events_from]
-        add_to_branch(trial, sign, groups, level, criterion)
-    return Branch(branch.sums, terms, penalised_score(criterion, groups, trial, terms))
+cdef inline double penalised_score(const Criterion* criterion, const double* branch) noexcept nogil:
+    return score(criterion, branch) if admits_group(criterion, branch) else -PENALTY * criterion.impurity
 
 
 cdef int shuffle(
@@ -418,38 +322,40 @@ cdef int shuffle(
 ) except -1 nogil:
     """Move single levels between branches while the gain improves, then keep the result if it is the best so far."""
     cdef Py_ssize_t i, level, width = criterion.width
-    cdef double* sums = <double*>take_zeros(scratch, (n_branches + 1) * width * sizeof(double))
+    cdef double* sums = <double*>scratch.take((n_branches + 1) * width * sizeof(double))
     cdef double* trial = sums + n_branches * width
-    cdef Branch now[MAX_BRANCHES]
-    cdef Branch left, tried, joined
+    cdef double scores[MAX_BRANCHES]
+    cdef const double* group
     cdef double loss, change, best_change
     cdef int b, source, target
     cdef bint moved
+    memset(sums, 0, n_branches * width * sizeof(double))
     for i in range(groups.n):
         level = canonical[i].index
-        add_to_branch(sums + branches[level] * width, 1, groups, level, criterion)
+        b = branches[level]
+        combine(sums + b * width, sums + b * width, 1, group_at(groups, level, criterion), width)
     for b in range(n_branches):
-        now[b].sums = sums + b * width
-        now[b].terms = 0 if groups.cells == NULL else terms_of(criterion, now[b].sums)
-        now[b].score = penalised_score(criterion, groups, now[b].sums, now[b].terms)
-    for _ in range(min(MIN_PASSES + affordable_passes(criterion, groups, n_branches), MAX_PASSES)):
+        scores[b] = penalised_score(criterion, sums + b * width)
+    for _ in range(min(MIN_PASSES + affordable_passes(criterion, groups.n, n_branches), MAX_PASSES)):
         moved = False
         for i in range(groups.n):
             level = canonical[i].index
-            source = branches[level]
-            left = joined = try_move(criterion, groups, now + source, -1, level, trial)
-            loss = now[source].score - left.score
+            group, source = group_at(groups, level, criterion), branches[level]
+            combine(trial, sums + source * width, -1, group, width)
+            loss = scores[source] - penalised_score(criterion, trial)
             target, best_change = source, ROUNDING_MARGIN * criterion.floor
             for b in range(n_branches):
                 if b != source:
-                    tried = try_move(criterion, groups, now + b, 1, level, trial)
-                    change = tried.score - now[b].score - loss
+                    combine(trial, sums + b * width, 1, group, width)
+                    change = penalised_score(criterion, trial) - scores[b] - loss
                     if change > best_change:
-                        target, best_change, joined = b, change, tried
+                        target, best_change = b, change
             if target != source:
-                add_to_branch(left.sums, -1, groups, level, criterion)
-                add_to_branch(joined.sums, 1, groups, level, criterion)
-                now[source], now[target], branches[level], moved = left, joined, target, True
+                combine(sums + source * width, sums + source * width, -1, group, width)
+                combine(sums + target * width, sums + target * width, 1, group, width)
+                scores[source] = penalised_score(criterion, sums + source * width)
+                scores[target] = penalised_score(criterion, sums + target * width)
+                branches[level], moved = target, True
         if not moved:
             break
     keep_if_better(best, branches, groups.n, gain_of(criterion, groups, branches, n_branches, sums))
@@ -463,7 +369,7 @@ cdef int search_orderings(
     cdef const Ranked* canonical = canonical_order(criterion, groups, scratch)
     cdef Partition start = Partition(0, HEURISTIC, <uint8_t*>scratch.take(groups.n))
     cdef Mark mark = scratch.mark
-    cdef int which, n_orderings = count_orderings(criterion, groups, 2)
+    cdef int which, n_orderings = count_orderings(criterion, groups.n, 2)
     best.gain, best.method = 0, HEURISTIC
     for which in range(n_orderings + 1):
         start.gain = 0

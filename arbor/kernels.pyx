@@ -7,7 +7,6 @@ from libc.string cimport memset
 
 from ._engine.core.criteria cimport Criterion, beats, gain_unit
 from ._engine.core.cuts cimport float_midpoint
-from ._engine.core.groups cimport Groups
 from ._engine.core.impurities cimport ENTROPY, GINI, POISSON, SQUARED_ERROR, Kernel
 from ._engine.core.memory cimport Mark, Scratch, take_zeros
 from ._engine.core.records cimport Frame, Layout, make_layout
@@ -17,7 +16,7 @@ from ._engine.core.summary cimport merge_summaries
 from ._engine.core.types cimport CLASSES, DEVIANCE, HEURISTIC, MAX_BRANCHES, MAX_CLASSES, MAX_FREE, MEAN, ROWS, WEIGHT
 from ._engine.multiway.group_table cimport load_summaries
 from ._engine.multiway.partitions cimport Effort, best_partitions
-from ._split cimport Partition
+from ._split cimport Groups, Partition
 
 import numpy as np
 
@@ -130,7 +129,7 @@ cdef const uint8_t* search(
     memset(&criterion, 0, sizeof(criterion))
     limits.n_classes, limits.leaf_size, limits.min_weight = n_classes, 1, given.min_weight
     limits.kernel = KERNELS[<int>given.impurity]
-    cdef Groups groups = Groups(NULL, table.n, table.n_ordered, 0, NULL)
+    cdef Groups groups = Groups(NULL, table.n, table.n_ordered, 0)
     groups.sums = load_summaries(
         &criterion, &frame, table.summaries, table.n, table.layout.summary_width, &limits, class_weights,
         <Scratch>workspace.memory,

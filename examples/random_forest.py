@@ -1,56 +1,61 @@
 """A random forest on arbor's backend: one coded table, which the threads that grow the trees share."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from arbor import Tree
-from arbor.backend import CodedTable, Splitter, read_rows
+from arbor.backend import CodedTable, Ensemble, Splitter
 
 
 @dataclass
 class RandomForest:
-    """A classifier with scikit-learn's defaults. X may hold text and missing values."""
+    """A classifier with scikit-learn's defaults, or under "squared_error" a regressor. X may hold text and gaps."""
 
     n_estimators: int = 100
     min_samples_leaf: int = 1
     max_depth: int | None = None
     n_jobs: int = 1
     random_state: int = 0
+    criterion: str = "gini"
+    max_features: float | str | None = "sqrt"
 
     def fit(self, X: Any, y: Any) -> Self:
         table = CodedTable(X, n_jobs=self.n_jobs)
-        self.classes_, classes = np.unique(y, return_inverse=True)
+        self.classes_, target = (None, y) if self.criterion == "squared_error" else np.unique(y, return_inverse=True)
+        splitter = Splitter(
+            table,
+            target,
+            self.criterion,
+            max_features=self.max_features,
+            min_samples_leaf=self.min_samples_leaf,
+            max_depth=self.max_depth,
+        )
 
         def grow(rng: np.random.Generator) -> Tree:
             # As weights, a bootstrap sample has a third fewer rows to read than it has as a list with repeats.
             draws = np.bincount(rng.integers(table.n_rows, size=table.n_rows), minlength=table.n_rows)
-            splitter = Splitter(
-                table,
-                classes,
-                "gini",
-                sample_weight=draws,
-                max_features=math.isqrt(len(table.inputs)),
-                min_samples_leaf=self.min_samples_leaf,
-                max_depth=self.max_depth,
-            )
-            return splitter.grow(seed=rng.integers(2**63))
+            return splitter.with_weights(draws).grow(seed=rng.integers(2**63))
 
         # Each tree has its own random source, so the forest does not depend on the threads.
         with ThreadPoolExecutor(self.n_jobs) as pool:
             self.trees_ = list(pool.map(grow, np.random.default_rng(self.random_state).spawn(self.n_estimators)))
+        vars(self).pop("ensemble_", None)  # that of an earlier fit
         return self
 
+    @cached_property
+    def ensemble_(self) -> Ensemble:
+        return Ensemble(self.trees_)
+
     def predict_proba(self, X: Any) -> np.ndarray:
-        rows = read_rows(X, self.trees_[0])
-        with ThreadPoolExecutor(self.n_jobs) as pool:
-            return sum(pool.map(lambda tree: tree.predict_proba(rows), self.trees_)) / len(self.trees_)
+        return self.ensemble_.sum(X, self.n_jobs) / self.n_estimators
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        means = self.predict_proba(X)
+        return means if self.classes_ is None else self.classes_[means.argmax(axis=1)]
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from places import EXAMPLES
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import cross_val_score
@@ -45,6 +46,14 @@ def test_the_forest_predicts_as_well_as_scikit_learns(example):
     own = held_out_loss(example("random_forest").RandomForest(40))
     assert own == pytest.approx(held_out_loss(RandomForestClassifier(40, random_state=0)), rel=0.03)
     assert own == held_out_loss(example("random_forest").RandomForest(40, n_jobs=3))
+
+
+def test_the_forest_regresses_as_well_as_scikit_learns(example):
+    X, y = make_friedman1(2000, noise=1, random_state=0)
+    own = example("random_forest").RandomForest(30, criterion="squared_error")
+    peer = RandomForestRegressor(30, max_features="sqrt", random_state=0)
+    errors = [np.mean((model.fit(X[::2], y[::2]).predict(X[1::2]) - y[1::2]) ** 2) for model in (own, peer)]
+    assert errors[0] == pytest.approx(errors[1], rel=0.1)
 
 
 def test_the_booster_predicts_as_well_as_scikit_learns(example):
