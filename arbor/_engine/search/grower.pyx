@@ -16,6 +16,8 @@ from ..core.random cimport mix
 from ..core.records cimport Layout, make_layout
 from ..core.settings cimport BINS_PER_BRANCH, IN_SEARCH, LARGEST_BRANCH, Limits, Settings
 from ..core.types cimport CLASSES, DISTRIBUTE, MAX_BRANCHES, NOMINAL, ROWS, WEIGHT, Entry, Rule
+from ..rows.code_map cimport SMOOTH
+from ..rows.coding cimport Coding
 from ..rows.histogram cimport Histogram, grid_of, release_histogram
 from ..rows.partition cimport Routing, Sampling, make_routing
 from ..rows.store cimport PARTITION, RELABEL, SAMPLE, TRIAL, Request, Rows, Store, free_rows, unpack_rows
@@ -36,8 +38,10 @@ cdef enum:
     NODE_ROWS = 100  # what a node costs before any rows, in rows
     MAX_TRIALS = 32  # inputs that are tried for a split that gains nothing itself but lets a child gain
     FEW_INPUTS = 3   # counting one input in this many by itself costs as much as counting all of them together
+    N_SURVEYED = 64  # inputs that show what kind of table it is
     OVERTIME = 8     # a packed subtree may run this many times over a call's share, since stopping means packing again
 
+cdef double DISCRETE_SHARE = 0.3  # of the rows that are swept, where few bins hold rows and so screening is cheap
 cdef double MAX_SECONDS = 0.25  # of one call to `grow`: some cells take long, and Ctrl-C must get in
 
 
@@ -58,6 +62,14 @@ cdef void balance_sample(double* chances, const double* summary, int n_classes, 
         quota = left / max(n_large, 1)
     for k in range(n_classes):
         chances[k] = quota * summary[WEIGHT] / (summary[ROWS] * summary[CLASSES + k])
+
+
+cdef bint is_mostly_discrete(Coding coding) noexcept:
+    """Whether most of some evenly spaced inputs repeat their values."""
+    cdef Py_ssize_t i, n_discrete = 0, n = min(coding.n_inputs, N_SURVEYED)
+    for i in range(n):
+        n_discrete += coding.maps[i * coding.n_inputs // n].kind != SMOOTH
+    return 2 * n_discrete > n
 
 
 @cython.final
@@ -87,6 +99,8 @@ cdef class Grower:
         self.most_swept = most_rows_swept(&self.settings, &self.layout) if tree.can_sweep else 0
         cdef int n_drawn = self.settings.limits.max_features
         self.draws_few = n_drawn > 0 and self.are_few(n_drawn) and FEW_INPUTS * n_drawn <= tree.n_allowed
+        if self.layout.n_classes > 2 and not self.draws_few and is_mostly_discrete(self.store.coding):
+            self.most_swept *= DISCRETE_SHARE
 
     def __dealloc__(self):
         cdef int b

@@ -31,7 +31,7 @@ from .verify cimport Listing, begin_value, value_at
 
 cdef enum:  # the rows of a node that cost as much to sweep as its bins do to screen
     ONE_CHANNEL_ROWS = 56
-    ROWS_PER_CLASS = 22
+    ROWS_PER_CLASS = 32
 
 cdef double ROWS_PER_SQUARED_CLASS = 0.1  # bins grow with the root of the rows, so they lose ground as classes rise
 
