@@ -20,7 +20,7 @@ from ..core.types cimport INTERVAL, NOMINAL, ROWS, SSE, TIE, WEIGHT
 from ..multiway.partitions cimport new_partitions
 from ..multiway.ranges cimport best_ranges
 from ..rows.code_map cimport LAST_CODE, has_one_key_a_code
-from ..rows.histogram cimport MostBins, axes_of, axis_of, fit_axis
+from ..rows.histogram cimport MostBins, axis_of, edge_after_all, fit_axis
 from ..rows.store cimport Store
 from . cimport arboretum
 from .grouping cimport first_searched, group_levels, group_pairs, group_ranges, key_of_pair, searches_free_bins
@@ -29,7 +29,6 @@ from .screen cimport GATHERED, open_screen, rate_bins, take_ceilings
 from .verify cimport begin_value, list_known
 
 cdef enum:
-    MAX_GROUPS = 101         # that a p-value adjustment counts for an ordered input
     ROUGH_PIECES = 10        # to which bins are consolidated for a first look at multiway splits
     ROUGH_PER_LEAF = 7       # before that, bins are joined to this many pieces per smallest leaf,
     CLOSE_PER_LEAF = 21      # and to this many for a closer look
@@ -103,12 +102,11 @@ cdef int set_up(
 cdef int begin_search(Search search, const Question* question) except -1 nogil:
     cdef const Limits* limits = &question.settings.limits
     cdef const lane_t* edges = <const lane_t*>question.histogram.edges.data
-    cdef const Axis* axis = axes_of(grid_of(question.histogram))  # any input's bins hold all the rows
     search.question, search.reader.rows, search.reader.layout = question, question.rows, question.layout
     search.entries.size, search.best_estimate = 0, 0
     set_up(
         search, &search.criterion, &search.test, edges,
-        edges + (axis.first + axis.n_bins) * question.layout.n_lanes,
+        edge_after_all(question.histogram, question.layout.n_lanes),
         0 if has_classes(question.layout.form) else question.summary[SSE],
     )
     memset(&search.ranking, 0, sizeof(Ranking))
@@ -227,7 +225,7 @@ cdef void bound_choices(Search search, Candidate* candidate) noexcept nogil:
     """An ordered input has at least as many values as bins with rows."""
     cdef const Limits* limits = limits_of(search)
     cdef const Bins* bins = &candidate.bins
-    cdef int cap = <int>max(min(bins.criterion.total[ROWS] / limits.leaf_size, <double>MAX_GROUPS), 1.0)
+    cdef int cap = most_groups(bins.criterion)
     cdef bint any_free = searches_free_bins(bins)
     candidate.fewest = Choices(0 if arboretum.counts_own_groups(limits) else count_filled(bins, cap), False, any_free)
     candidate.most = Choices(cap, False, any_free)

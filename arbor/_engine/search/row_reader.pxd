@@ -23,6 +23,9 @@ cdef struct Pieces:
     Py_ssize_t n
 
 
+cdef int check_listing(const Listing* listing) except -1 nogil
+
+
 @cython.final
 cdef class Reader:
     cdef Store store
