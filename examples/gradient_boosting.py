@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from arbor.backend import CodedTable, GradientSplitter, read_rows
+from arbor.backend import CodedTable, Ensemble, GradientSplitter
 
 
 def sigmoid(scores: np.ndarray) -> np.ndarray:
@@ -54,11 +54,11 @@ class GradientBoosting:
             tree = splitter.grow(chances - events, chances * (1 - chances), n_jobs=self.n_jobs, leaves=leaves)
             self.trees_.append(tree)
             scores += tree.nodes.values[:, 0].take(leaves)
+        self.ensemble_ = Ensemble(self.trees_)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        rows = read_rows(X, self.trees_[0])
-        chances = sigmoid(self.start_ + sum(tree.predict(rows) for tree in self.trees_))
+        chances = sigmoid(self.start_ + self.ensemble_.sum(X, self.n_jobs))
         return np.column_stack([1 - chances, chances])
 
     def predict(self, X: Any) -> np.ndarray:

@@ -42,7 +42,10 @@ class CodedTable:
         is_matrix = type(X) is np.ndarray  # which is quicker to copy whole than by column
         with workers_for(n_jobs) as workers:
             table = training_table(
-                X.copy("K") if is_matrix else X, categorical_features=categorical_features, special_codes=special_codes
+                X.copy("K") if is_matrix else X,
+                categorical_features=categorical_features,
+                special_codes=special_codes,
+                workers=workers,
             )
             if not is_matrix:
                 table = copied(table, workers.map)

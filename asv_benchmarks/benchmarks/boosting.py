@@ -21,7 +21,10 @@ def booster(library: str, shape: str, n_trees: int, n_jobs: int) -> Any:
     if library == "LightGBM":
         from lightgbm import LGBMClassifier
 
-        sizes = {"max_depth": limits["max_depth"] or -1, "num_leaves": limits["max_leaf_nodes"] or 2 ** limits["max_depth"]}
+        sizes = {
+            "max_depth": limits["max_depth"] or -1,
+            "num_leaves": limits["max_leaf_nodes"] or 2 ** limits["max_depth"],
+        }
         return LGBMClassifier(n_estimators=n_trees, reg_lambda=1, n_jobs=n_jobs, verbose=-1, **sizes)
     max_bins = None if library == "exact" else 255
     return example("gradient_boosting.py", "GradientBoosting")(n_trees, max_bins=max_bins, n_jobs=n_jobs, **limits)

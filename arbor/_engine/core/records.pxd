@@ -15,12 +15,16 @@ cdef extern from *:
     """
     #if defined(__GNUC__)
       typedef uint64_t arbor_pair __attribute__((vector_size(16), aligned(8)));
+      typedef uint64_t arbor_quad __attribute__((vector_size(32), aligned(8)));
       #define arbor_add_pair(lanes, first, second) (*(arbor_pair*) (lanes) += (arbor_pair) {first, second})
+      #define arbor_add_padded(lanes, a, b, c) (*(arbor_quad*) (lanes) += (arbor_quad) {a, b, c, 0})
     #else
       #define arbor_add_pair(lanes, first, second) ((lanes)[0] += (first), (lanes)[1] += (second))
+      #define arbor_add_padded(lanes, a, b, c) (arbor_add_pair(lanes, a, b), (lanes)[2] += (c))
     #endif
     """
     void add_pair "arbor_add_pair"(lane_t* lanes, lane_t first, lane_t second) noexcept nogil  # as one vector
+    void add_padded "arbor_add_padded"(lane_t* lanes, lane_t a, lane_t b, lane_t c) noexcept nogil  # to 3 of 4 lanes
 
 # The lanes of one bin. "Spread" is the sum of squares, rounded up; only bounds use it.
 cdef enum Form:

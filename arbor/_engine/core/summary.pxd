@@ -1,6 +1,6 @@
 # What the rows of a node show: their number, weight, and class weights or mean and sum of squares.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport UINT8_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from .impurities cimport SQUARED_ERROR, Kernel, deviance_unit, half_deviance, half_deviance_of_mean, has_deviance
@@ -11,11 +11,26 @@ from .records cimport (
 )
 from .types cimport CLASSES, CUBES, DEVIANCE, FOURTHS, MEAN, ROWS, SSE, WEIGHT
 
+cdef enum:
+    PACKED_CLASSES = 8
+
 
 cdef inline double weight_in_part(const Record* record, Form form, Part part) noexcept nogil:
     if part == UNWEIGHTED:
         return record.count
     return weight_of(record, form) * weight_of(record, form) if part == SQUARED else weight_of(record, form)
+
+
+cdef inline void count_packed(double* counts, Segment segment, int n_classes) noexcept nogil:
+    """Count each class in a byte of one word, which is emptied before a byte can overflow."""
+    cdef Py_ssize_t i, k, start, stop = 0
+    cdef uint64_t packed
+    while stop < segment.count:
+        start, stop, packed = stop, min(stop + UINT8_MAX, segment.count), 0
+        for i in range(start, stop):
+            packed += <uint64_t>1 << 8 * record_at(segment.records, i, COUNTS).label
+        for k in range(n_classes):
+            counts[k] += <uint8_t>(packed >> 8 * k)
 
 
 cdef inline void summarise_classes(
@@ -29,6 +44,9 @@ cdef inline void summarise_classes(
         for i in range(segment.count):
             count += record_at(segment.records, i, form).label
         summary[CLASSES], summary[CLASSES + 1] = segment.count - count, count
+        count = segment.count
+    elif form == COUNTS and n_classes <= PACKED_CLASSES:
+        count_packed(summary + CLASSES, segment, n_classes)
         count = segment.count
     elif n_classes == 2:  # sums in registers are much faster than sums in memory
         for i in range(segment.count):

@@ -135,7 +135,9 @@ cdef inline void transpose(number* out, const Column* first, Py_ssize_t row, Py_
             out[j * BLOCK + i] = rows[i * GROUP + j]
 
 
-cdef vectorised read_rows(Column* copies, double* room, const Column* columns, Py_ssize_t row, Py_ssize_t n) noexcept nogil:
+cdef vectorised read_rows(
+    Column* copies, double* room, const Column* columns, Py_ssize_t row, Py_ssize_t n
+) noexcept nogil:
     """The inverse of write_rows: describe copies of a block of GROUP columns whose floats lie side by side."""
     cdef Py_ssize_t j, size = sizeof(float) if columns.storage == FLOAT32 else sizeof(double)
     if columns.storage == FLOAT32:

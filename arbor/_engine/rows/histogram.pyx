@@ -2,6 +2,7 @@
 
 from libc.math cimport frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint32_t
+from libc.stdlib cimport calloc, free
 from libc.string cimport memmove
 
 from ..core.custom cimport MAX_CHANNELS
@@ -10,13 +11,13 @@ from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport extend, shrink
 from ..core.records cimport (
     COUNTS, MOMENTS, MOMENTS_WIDTH, OUTPUT_COUNTS, OUTPUT_MOMENTS, WEIGHTED_COUNTS, WEIGHTED_MOMENTS, Addend, Form,
-    Record, add_outputs, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between, outputs_of,
-    record_at, start_of_output,
+    Record, add_outputs, add_padded, add_to_bin, addend_of, has_classes, has_outputs, has_weights, nothing_between,
+    outputs_of, record_at, start_of_output,
 )
 from ..core.summary cimport squared_distance
-from ..core.types cimport CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
+from ..core.types cimport CACHE_LINE, CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
 from .code_map cimport FIRST_CODE, code_t
-from .coding cimport TILE, codes_of
+from .coding cimport TILE, codes_of, next_cache_line
 from .gather cimport column_pays, read_codes
 
 cdef enum:
@@ -27,6 +28,9 @@ cdef enum:
     MAX_ORDERED_BINS = 16384
     MIN_NOMINAL_BINS = 64
     BLOCK = 8  # rows whose bins are found before any is added to
+    PADDED_LANES = 4
+    MOST_PADDED = 1 << 14  # bins: more would crowd the cache
+    ROWS_PER_PADDED = 16   # the fewest rows a bin that repay the copy
     VECTOR = TILE // 2
     RUN = 128   # rows whose codes stay in cache while one input after another is read
     AHEAD = 64  # rows between one that is prefetched and one that is read
@@ -241,6 +245,13 @@ cdef inline void prefetch_row(const Tile* tile, const Record* record, Form form)
         prefetch(outputs_of(record))
 
 
+cdef inline void add_row(lane_t* bin, const Addend* addend, Form form, uint32_t n_lanes) noexcept nogil:
+    if form == WEIGHTED_MOMENTS and n_lanes == PADDED_LANES:
+        add_padded(bin, addend.head, addend.value, addend.weight)
+    else:
+        add_to_bin(bin, addend, form)
+
+
 cdef inline void fill_tile(
     lane_t* bins, const Tile* given, Frame frame, Segment segment, Form form, uint32_t n_lanes
 ) noexcept nogil:
@@ -274,13 +285,13 @@ cdef inline void fill_tile(
                 continue
             j = 0
             while j + 4 <= width:
-                add_to_bin(bins + places[i][j], &addend, form)
-                add_to_bin(bins + places[i][j + 1], &addend, form)
-                add_to_bin(bins + places[i][j + 2], &addend, form)
-                add_to_bin(bins + places[i][j + 3], &addend, form)
+                add_row(bins + places[i][j], &addend, form, n_lanes)
+                add_row(bins + places[i][j + 1], &addend, form, n_lanes)
+                add_row(bins + places[i][j + 2], &addend, form, n_lanes)
+                add_row(bins + places[i][j + 3], &addend, form, n_lanes)
                 j += 4
             while j < width:
-                add_to_bin(bins + places[i][j], &addend, form)
+                add_row(bins + places[i][j], &addend, form, n_lanes)
                 j += 1
         done += n
 
@@ -300,21 +311,19 @@ cdef vectorised fill_any(
         fill_tile(bins, tile, frame[0], segment, OUTPUT_COUNTS, layout.n_lanes)
     elif layout.form == OUTPUT_MOMENTS:
         fill_tile(bins, tile, frame[0], segment, OUTPUT_MOMENTS, layout.n_lanes)
+    elif layout.n_lanes == PADDED_LANES:
+        fill_tile(bins, tile, frame[0], segment, WEIGHTED_MOMENTS, PADDED_LANES)
     else:
         fill_tile(bins, tile, frame[0], segment, WEIGHTED_MOMENTS, 3)
 
 
-cdef void fill_bins(
+cdef void fill_tiles(
     lane_t* bins, const Grid* grid, const CodeView* codes, const Layout* layout, const Segment* segments,
     Py_ssize_t n_segments,
 ) noexcept nogil:
-    """Add rows to bins that are not cumulative yet."""
     cdef Tile tile
     cdef const Axis* axis
     cdef Py_ssize_t j, first = 0
-    if grid.n_axes < codes.n_inputs:
-        fill_some_axes(bins, grid, codes, layout, segments, n_segments)
-        return
     tile.stride = codes.stride
     while first < codes.n_inputs:
         tile.codes = codes_of(codes, first)
@@ -327,6 +336,39 @@ cdef void fill_bins(
         for j in range(n_segments):
             fill_any(bins, &tile, &grid.frame, segments[j], layout)
         first += tile.width
+
+
+cdef bint fill_padded(
+    lane_t* bins, const Grid* grid, const CodeView* codes, Layout layout, const Segment* segments, Py_ssize_t n_segments
+) noexcept nogil:
+    """Where that pays, count in a copy whose bins of three lanes are each one aligned vector. Return whether it did."""
+    cdef Py_ssize_t i, lane, n_rows = 0
+    for i in range(n_segments):
+        n_rows += segments[i].count
+    if layout.form != WEIGHTED_MOMENTS or grid.n_bins > min(MOST_PADDED, n_rows * grid.n_axes // ROWS_PER_PADDED):
+        return False
+    cdef void* memory = calloc(grid.n_bins * PADDED_LANES * sizeof(lane_t) + CACHE_LINE, 1)
+    if memory == NULL:
+        return False
+    cdef lane_t* padded = <lane_t*>next_cache_line(memory)
+    layout.n_lanes = PADDED_LANES
+    fill_tiles(padded, grid, codes, &layout, segments, n_segments)
+    for i in range(grid.n_bins):
+        for lane in range(3):
+            bins[3 * i + lane] += padded[PADDED_LANES * i + lane]
+    free(memory)
+    return True
+
+
+cdef void fill_bins(
+    lane_t* bins, const Grid* grid, const CodeView* codes, const Layout* layout, const Segment* segments,
+    Py_ssize_t n_segments,
+) noexcept nogil:
+    """Add rows to bins that are not cumulative yet."""
+    if grid.n_axes < codes.n_inputs:
+        fill_some_axes(bins, grid, codes, layout, segments, n_segments)
+    elif not fill_padded(bins, grid, codes, layout[0], segments, n_segments):
+        fill_tiles(bins, grid, codes, layout, segments, n_segments)
 
 
 cdef vectorised add_or_subtract(lane_t* total, const lane_t* part, Py_ssize_t n, bint subtract) noexcept nogil:

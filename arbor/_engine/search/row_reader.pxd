@@ -23,7 +23,7 @@ cdef struct Pieces:
     Py_ssize_t n
 
 
-cdef int check_listing(const Listing* listing) except -1 nogil
+cdef int check_listing(const Listing* listing, int label_bits) except -1 nogil
 
 
 @cython.final

@@ -300,7 +300,7 @@ cdef int group_best_cuts(Sweep* sweep, Search search, Candidate* candidate, cons
         add_rows(listing.edge, sweep, search, order, done, i)
         begin_value(&listing, key_at(&sweep.rows, order.input, order.places[i]))
         done, listed = i, max(listed, gain)
-    check_listing(&listing)
+    check_listing(&listing, 0)
     candidate.grouping = <Grouping*>search.scratch.take(sizeof(Grouping))
     group_ranges(candidate.grouping, &candidate.bins, &listing, 0, search.scratch)
     candidate.grouping.groups.direction = search.question.settings.directions[prospect.input]
