@@ -9,7 +9,7 @@ from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport ORDINARY, holds_floats, read_key, read_key_at
 from ..core.memory cimport allocate, allocate_zeros
 from ..core.random cimport mix
-from ..core.types cimport CACHE_LINE, FLOAT32, INTERVAL, prefetch, vectorised
+from ..core.types cimport CACHE_LINE, INTERVAL, prefetch, vectorised
 from ..core.blocks cimport BLOCK
 from .code_map cimport KNOTS, code_block, fit_map, fit_sparse_map
 from ..core.fingerprint cimport sum_rows
@@ -18,10 +18,6 @@ import numpy as np
 
 cdef enum:
     GROUP = 4  # inputs whose codes are written to a row in one store
-
-ctypedef fused number:
-    float
-    double
 
 
 cdef inline Py_ssize_t sample_size_for(Py_ssize_t n_rows) noexcept nogil:
@@ -123,40 +119,6 @@ cdef vectorised write_rows(code_t* out, Py_ssize_t stride, const code_t* columns
             rows[i][j] = columns[j * BLOCK + i]
     for i in range(n):
         memcpy(out + i * stride, rows[i], GROUP * sizeof(code_t))
-
-
-cdef inline void transpose(number* out, const Column* first, Py_ssize_t row, Py_ssize_t n) noexcept nogil:
-    cdef number rows[BLOCK * GROUP]
-    cdef Py_ssize_t i, j
-    for i in range(n):
-        memcpy(rows + i * GROUP, first.values + (row + i) * first.stride, GROUP * sizeof(number))
-    for i in range(n):
-        for j in range(GROUP):
-            out[j * BLOCK + i] = rows[i * GROUP + j]
-
-
-cdef vectorised read_rows(
-    Column* copies, double* room, const Column* columns, Py_ssize_t row, Py_ssize_t n
-) noexcept nogil:
-    """The inverse of write_rows: describe copies of a block of GROUP columns whose floats lie side by side."""
-    cdef Py_ssize_t j, size = sizeof(float) if columns.storage == FLOAT32 else sizeof(double)
-    if columns.storage == FLOAT32:
-        transpose(<float*>room, columns, row, n)
-    else:
-        transpose(room, columns, row, n)
-    for j in range(GROUP):
-        copies[j] = columns[j]
-        copies[j].values, copies[j].stride = <const char*>(<size_t>room + (j * BLOCK - row) * size), size
-
-
-cdef inline bint lie_side_by_side(const Column* columns) noexcept nogil:
-    cdef Py_ssize_t j, size = sizeof(float) if columns.storage == FLOAT32 else sizeof(double)
-    for j in range(GROUP):
-        if columns[j].storage != columns.storage or columns[j].stride != columns.stride:
-            return False
-        if columns[j].values != columns.values + j * size:
-            return False
-    return holds_floats(columns)
 
 
 cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
@@ -278,9 +240,6 @@ cdef class Codes:
             hashes = <uint64_t*>allocate_zeros((stop - start) * sizeof(uint64_t))
         cdef const CodeView* view = &self.view
         cdef code_t block[GROUP][BLOCK]
-        cdef double values[GROUP * BLOCK]
-        cdef Column copies[GROUP]
-        cdef const Column* group = NULL
         cdef Py_ssize_t j, place, row, n, first, last = 0
         memset(block, 0, sizeof(block))
         with nogil:
@@ -291,13 +250,8 @@ cdef class Codes:
                     for j in range(first, last):
                         prefetch_block(view, j, first, last, row + BLOCK)
                         place = (j - first) % GROUP
-                        if place == 0:
-                            group = view.columns + j
-                            if j + GROUP <= last and lie_side_by_side(group):
-                                read_rows(copies, values, group, row, n)
-                                group = copies
                         code_block(
-                            view.maps + j, group + place, row, n, block[place],
+                            view.maps + j, view.columns + j, row, n, block[place],
                             hashes + row - start if hashes != NULL else NULL, j,
                         )
                         if view.by_column != NULL:

@@ -83,7 +83,7 @@ cdef inline void flag_rows(
     for i in range(n):
         row = by_row + (<Record*>(segment.records + min(start + i + AHEAD, segment.count - 1) * size)).row * stride
         prefetch(row)
-        prefetch(row + stride - 1)
+        prefetch(row + TILE - 1)
         memcpy(codes, by_row + (<Record*>(segment.records + (start + i) * size)).row * stride, sizeof(codes))
         for lane in range(TILE):
             inside[lane] = 0

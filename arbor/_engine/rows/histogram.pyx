@@ -223,24 +223,25 @@ cdef struct Tile:
 
 
 cdef inline void find_places(
-    uint32_t* places, const code_t* row, const Tile* tile, uint32_t n_lanes, int n
+    uint32_t* places, const code_t* row, const Tile* tile, Py_ssize_t first, uint32_t n_lanes, int n
 ) noexcept nogil:
-    """Where the bins of a row's first n codes lie. Masks in place of a condition let compilers make vector code."""
+    """Where the bins of n inputs lie. Masks in place of a condition let compilers make vector code of it."""
     cdef uint32_t code, is_free
     cdef Py_ssize_t j
     for j in range(n):
-        code = row[j]
+        code = (row + first)[j]
         # bin = free_start + code if code < FIRST_CODE else start + (code >> shift)
         # The difference is negative for a free code, and shifting its sign down makes a mask of all ones.
         is_free = <int32_t>(code - FIRST_CODE) >> 31
-        places[j] = n_lanes * (
-            (tile.free_start[j] + code) & is_free | (tile.start[j] + (code >> tile.shift[j])) & ~is_free
+        (places + first)[j] = n_lanes * (
+            ((tile.free_start + first)[j] + code) & is_free
+            | ((tile.start + first)[j] + (code >> (tile.shift + first)[j])) & ~is_free
         )
 
 
 cdef inline void prefetch_row(const Tile* tile, const Record* record, Form form) noexcept nogil:
     prefetch(tile.codes + record.row * tile.stride)
-    prefetch(tile.codes + record.row * tile.stride + tile.width - 1)
+    prefetch(tile.codes + record.row * tile.stride + max(tile.width, VECTOR) - 1)
     if has_outputs(form):
         prefetch(outputs_of(record))
 
@@ -269,10 +270,12 @@ cdef inline void fill_tile(
         for i in range(n):
             prefetch_row(&tile, record_at(segment.records, min(done + i + AHEAD, segment.count - 1), form), form)
             row = first_row + record_at(segment.records, done + i, form).row * stride
-            if width > VECTOR:
-                find_places(places[i], row, &tile, n_lanes, TILE)
-            else:
-                find_places(places[i], row, &tile, n_lanes, VECTOR)
+            if stride == TILE:
+                find_places(places[i], row, &tile, 0, n_lanes, TILE)
+                continue
+            find_places(places[i], row, &tile, 0, n_lanes, VECTOR)
+            if width > VECTOR:  # it overlaps the first vector, so as not to read past the row
+                find_places(places[i], row, &tile, width - VECTOR, n_lanes, VECTOR)
         for i in range(n):
             addend = addend_of(record_at(segment.records, done + i, form), &frame, form)
             if form == COUNTS and n_lanes == 1:

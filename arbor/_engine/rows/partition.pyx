@@ -5,7 +5,7 @@ First each row gets a byte for its branch, from its code wherever that settles i
 
 from libc.stdint cimport int8_t, uint8_t, uint32_t
 from libc.stdlib cimport free, realloc
-from libc.string cimport memchr, memcpy, memmove, memset
+from libc.string cimport memchr, memcpy, memset
 
 from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport MISSING, Columns, read_key
@@ -171,6 +171,13 @@ cdef inline Py_ssize_t count_of(uint8_t branch, const uint8_t* branches, Py_ssiz
     return count
 
 
+cdef inline void move_record(char* place, const char* record, Py_ssize_t size) noexcept nogil:
+    """The two may be the same. Compilers would make a call of memmove."""
+    cdef Record copy
+    memcpy(&copy, record, size)
+    memcpy(place, &copy, size)
+
+
 cdef inline void copy_to_two(
     char* lower, char* upper, Segment segment, const uint8_t* branches, Py_ssize_t size
 ) noexcept nogil:
@@ -187,7 +194,7 @@ cdef inline void copy_to_two(
     cdef Py_ssize_t i, is_upper, gap = upper - lower
     for i in range(segment.count):
         is_upper = -<Py_ssize_t>branches[i]
-        memmove(lower + (gap & is_upper), segment.records + i * size, size)
+        move_record(lower + (gap & is_upper), segment.records + i * size, size)
         lower += size & ~is_upper
         gap += (2 * size & is_upper) - size
 
@@ -208,7 +215,7 @@ cdef inline void copy_to_children(
         largest = b if shares[b] > shares[largest] else largest
     for i in range(segment.count):
         if branches[i] != EVERY_BRANCH:
-            memmove(ends[branches[i]], segment.records + i * size, size)
+            move_record(ends[branches[i]], segment.records + i * size, size)
             ends[branches[i]] += size
             continue
         # Each child gets its share of the weight, and only the largest counts the row.

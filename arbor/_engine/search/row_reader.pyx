@@ -23,7 +23,7 @@ from .screen cimport DROPPED, KNOWN
 from .verify cimport list_items, list_known, value_at
 
 cdef enum:
-    ITEM_COST = 512  # of gathering a row, where testing one against a window costs 1
+    ITEM_COST = 64  # of gathering a row, where testing one against a window costs 1
     SPARE_ROWS = 16  # read beyond twice the cap, in a first attempt to count distinct values
     N_SLOTS = 512    # of a hash set that holds at most 101 keys
     LEVEL_ROWS = 1 << 17  # that are gathered at a time, if the levels are about equally frequent
