@@ -14,6 +14,17 @@ cdef inline Py_ssize_t next_flagged(const uint8_t* flags, Py_ssize_t start, Py_s
     return n if found == NULL else found - flags
 
 
+cdef inline Py_ssize_t count_flags(const uint8_t* flags, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j, count = 0
+    cdef uint64_t word
+    for j in range(n // 8):
+        memcpy(&word, flags + 8 * j, 8)
+        count += word * 0x0101010101010101ULL >> 56  # the top byte of the product is the sum of the eight
+    for j in range(n // 8 * 8, n):
+        count += flags[j]
+    return count
+
+
 cdef inline Py_ssize_t draw_flags(
     uint8_t* drawn, uint8_t* left, Py_ssize_t n, Py_ssize_t n_left, Py_ssize_t wanted, uint64_t seed
 ) noexcept nogil:

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from ..core.elementary cimport log
 from ..core.evidence cimport second_logworth
-from ..core.flags cimport draw_flags, next_flagged
+from ..core.flags cimport count_flags, draw_flags, next_flagged
 from ..core.impurities cimport AGREEMENT
 from ..core.interrupts cimport allow_interrupt
 from ..core.memory cimport Buffer, Mark, Scratch, append, release, take_zeros
@@ -148,7 +148,7 @@ cdef class Grower:
         cdef Py_ssize_t n_inputs = self.store.coding.n_inputs
         cdef uint8_t* allowed = <uint8_t*>memcpy(self.scratch.take(n_inputs), self.tree.allowed, n_inputs)
         cdef const GrowingNode* ancestor = node.parent
-        count[0] = self.tree.n_allowed
+        count[0] = count_flags(allowed, n_inputs)  # a session narrows them for one search
         while self.settings.limits.use_var_once and ancestor != NULL:
             count[0] -= allowed[primary_of(ancestor).input]
             allowed[primary_of(ancestor).input] = False

@@ -5,6 +5,7 @@ from libc.math cimport fabs
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from ..core.flags cimport count_flags
 from ..core.impurities cimport CUSTOM, has_deviance
 from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
 from ..core.records cimport (
@@ -156,10 +157,8 @@ cdef class GrowingTree:
         free_tree(self.root)
 
     cdef void survey_inputs(self) noexcept:
-        cdef Py_ssize_t j, n_allowed = 0
-        for j in range(self.store.coding.n_inputs):
-            n_allowed += self.allowed[j]
-        self.n_allowed = n_allowed
+        cdef Py_ssize_t j
+        self.n_allowed = count_flags(self.allowed, self.store.coding.n_inputs)
         if self.store.codes is None or self.store.coding.columns.is_sparse:
             return
         for j in range(self.store.coding.n_inputs):
