@@ -73,6 +73,14 @@ cdef bint is_mostly_discrete(Coding coding) noexcept:
     return 2 * n_discrete > n
 
 
+cdef inline void set_aside(Buffer* buffer, Buffer* idle) noexcept nogil:
+    """Empty a buffer, and keep its memory for reuse unless some is kept already."""
+    if idle.data == NULL:
+        idle[0], buffer[0] = buffer[0], idle[0]
+    else:
+        release(buffer)
+
+
 @cython.final
 cdef class Grower:
     cdef GrowingTree tree
@@ -85,6 +93,9 @@ cdef class Grower:
     cdef Buffer rivals
     cdef Buffer spare_entries
     cdef Buffer packed
+    cdef Scratch arena
+    cdef Buffer idle_rules  # from the last node that was split, for the next that is searched
+    cdef Buffer idle_entries
     # Rows and their histogram that stand in for the node's own during one search.
     cdef Rows sampled
     cdef Rows labelled
@@ -95,7 +106,8 @@ cdef class Grower:
 
     def __cinit__(self, GrowingTree tree not None):
         self.tree, self.store, self.settings, self.layout = tree, tree.store, tree.settings, tree.layout
-        self.scratch = Scratch()
+        self.scratch, self.arena = Scratch(), Scratch()
+        tree.arenas.append(self.arena)
         self.searcher = Search(self.store, self.scratch)
         self.most_swept = most_rows_swept(&self.settings, &self.layout) if tree.can_sweep else 0
         cdef int n_drawn = self.settings.limits.max_features
@@ -109,6 +121,8 @@ cdef class Grower:
         release(&self.rivals)
         release(&self.spare_entries)
         release(&self.packed)
+        release(&self.idle_rules)
+        release(&self.idle_entries)
         release_histogram(&self.temporary)
         free_rows(&self.sampled)
         free_rows(&self.labelled)
@@ -395,6 +409,9 @@ cdef class Grower:
         cdef Settings settings = self.settings
         cdef Question question
         cdef Answer answer
+        if node.rules.data == NULL and node.entries.data == NULL:
+            node.rules, self.idle_rules = self.idle_rules, node.rules
+            node.entries, self.idle_entries = self.idle_entries, node.entries
         answer.n_rules = node.rules.size = node.entries.size = node.n_surrogates = 0
         answer.n_gathered, node.on_trial = 0, False
         if node.depth + 1 == settings.limits.max_depth:
@@ -408,6 +425,9 @@ cdef class Grower:
         # Surrogates take the missing rows away from their branch, so it must not depend on them for its size.
         if answer.n_rules and settings.limits.max_surrogates and answer.self_sufficient:
             self.find_surrogates(node, question.rows)
+        if answer.n_rules == 0:
+            set_aside(&node.rules, &self.idle_rules)
+            set_aside(&node.entries, &self.idle_entries)
         self.store.discard(&self.sampled)
         self.scratch.mark = mark
         return answer.n_rules > 0
@@ -428,7 +448,7 @@ cdef class Grower:
         cdef GrowingNode* child
         if primary_of(node).missing == DISTRIBUTE:
             self.set_shares(node, routing)
-        node.children, node.n_children = new_nodes(n, &self.layout), n
+        node.children, node.n_children = new_nodes(n, &self.layout, self.arena), n
         memset(rows, 0, n * sizeof(Rows))
         try:
             self.store.derive(&request, &node.rows, rows, node.children.summary, self.scratch)
@@ -444,6 +464,16 @@ cdef class Grower:
         bound_children(node, &self.settings, self.store.coding.maps[primary_of(node).input].n_free - 1)
         return 0
 
+    cdef int move_rules_to_arena(self, GrowingNode* node) except -1 nogil:
+        cdef size_t n_rules = node.rules.size, n_entries = node.entries.size  # in bytes
+        cdef char* kept = <char*>memcpy(self.arena.take(n_rules + n_entries), node.rules.data, n_rules)
+        if n_entries:
+            memcpy(kept + n_rules, node.entries.data, n_entries)
+        set_aside(&node.rules, &self.idle_rules)
+        set_aside(&node.entries, &self.idle_entries)
+        node.rules, node.entries = Buffer(kept, n_rules, 0), Buffer(kept + n_rules, n_entries, 0)
+        return 0
+
     cdef int branch_node(self, GrowingNode* node) except -1 nogil:
         cdef Mark mark = self.scratch.mark
         cdef int b
@@ -457,6 +487,7 @@ cdef class Grower:
         while not node.on_trial and above != NULL and above.on_trial:
             above.on_trial, above = False, above.parent
         stow_entries(&node.stowed, &node.entries, &node.rules, self.store.coding.columns.columns)
+        self.move_rules_to_arena(node)
         cdef double most_uncounted = INFINITY if self.draws_few else self.most_swept
         hand_down_histogram(node, &self.settings, &self.layout, most_uncounted, self.store, self.scratch)
         self.scratch.mark = mark

@@ -17,7 +17,7 @@ cdef struct GrowingNode:
     int depth
     int n_surrogates
     int n_competitors
-    Buffer rules     # empty until a search has found one
+    Buffer rules     # empty until a search has found one; without a capacity once it lies in an arena
     Buffer entries
     Buffer stowed  # takes their place once the node is split, if they are many
     double* summary
@@ -43,6 +43,7 @@ cdef class GrowingTree:
     cdef Py_ssize_t n_allowed
     cdef bint can_sweep  # any of the allowed inputs
     cdef object arrays
+    cdef list arenas  # the memory of all nodes but the root, and of their final rules: a Scratch for each Grower
     cdef uint8_t[::1] complete  # for each input, whether the root is known to have no gaps
 
     cdef void survey_inputs(self) noexcept
@@ -56,7 +57,7 @@ cdef class OpenLeaf:
     cdef GrowingNode* node
 
 
-cdef GrowingNode* new_nodes(int n, const Layout* layout) except NULL nogil
+cdef GrowingNode* new_nodes(int n, const Layout* layout, Scratch arena) except NULL nogil
 cdef OpenLeaf leaf_of(GrowingTree tree, GrowingNode* node)
 cdef double weighted_total(const GrowingNode* node, const Settings* settings) noexcept nogil
 cdef bint can_split(const double* summary, int depth, const Settings* settings) noexcept nogil

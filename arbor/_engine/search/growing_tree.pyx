@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from ..core.flags cimport count_flags
 from ..core.impurities cimport CUSTOM, has_deviance
-from ..core.memory cimport Scratch, allocate_zeros, append, extend, release
+from ..core.memory cimport Scratch, allocate_zeros, append, extend, release, take_zeros
 from ..core.records cimport (
     SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
 )
@@ -33,13 +33,19 @@ cdef enum:
 Grown = namedtuple("Grown", ["links", "rules", "entries", "summaries", "bounds", "complete"])
 
 
-cdef GrowingNode* new_nodes(int n, const Layout* layout) except NULL nogil:
+cdef GrowingNode* new_nodes(int n, const Layout* layout, Scratch arena) except NULL nogil:
+    """Without an arena, they are the caller's to free."""
     cdef size_t size = sizeof(GrowingNode) + layout.summary_width * sizeof(double)
-    cdef GrowingNode* nodes = <GrowingNode*>allocate_zeros(n * size)
+    cdef GrowingNode* nodes = <GrowingNode*>(allocate_zeros(n * size) if arena is None else take_zeros(arena, n * size))
     cdef int i
     for i in range(n):
         nodes[i].summary = <double*>(nodes + n) + i * layout.summary_width
     return nodes
+
+
+cdef inline void release_own(Buffer* buffer) noexcept nogil:
+    if buffer.capacity:
+        release(buffer)
 
 
 cdef void free_tree(GrowingNode* root) noexcept nogil:
@@ -49,11 +55,11 @@ cdef void free_tree(GrowingNode* root) noexcept nogil:
             node.n_children -= 1
             node = node.children + node.n_children
             continue
-        free(node.children)
-        release(&node.rules)
-        release(&node.entries)
-        release(&node.stowed)
-        release_histogram(&node.histogram)
+        release_own(&node.rules)
+        release_own(&node.entries)
+        release_own(&node.stowed)
+        release_own(&node.histogram.grid)
+        release_own(&node.histogram.edges)
         free_rows(&node.rows)
         node = node.parent
     free(root)
@@ -118,6 +124,7 @@ cdef object join_entries(const Buffer* nodes, Py_ssize_t n_entries, const Column
 
 
 @cython.final
+@cython.no_gc_clear  # the arenas must outlive the walk that frees what their nodes hold
 cdef class GrowingTree:
     """A root over the store's rows. `start` says where in a larger tree it sits."""
 
@@ -144,7 +151,7 @@ cdef class GrowingTree:
                 self.layout = with_parts(self.layout, 1 + (UNWEIGHTED if needs_rows else SQUARED))
         self.complete = np.zeros(store.coding.n_inputs, np.uint8)
         self.survey_inputs()
-        self.root = new_nodes(1, &self.layout)
+        self.root, self.arenas = new_nodes(1, &self.layout, None), []
         self.root.depth, self.root.log_depth_factor = start.depth, start.log_depth_factor
         self.root.lowest, self.root.highest, self.root.seed = start.lowest, start.highest, self.settings.limits.seed
         cdef Request request = Request(LOAD, self.layout, 1, NULL, 0)

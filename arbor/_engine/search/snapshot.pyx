@@ -70,7 +70,7 @@ cdef class Snapshot:
 
     def __cinit__(self, OpenLeaf leaf not None, bint with_rows):
         local_rows(leaf)
-        self.node, self.layout = new_nodes(1, &leaf.tree.layout), layout_of(leaf)
+        self.node, self.layout = new_nodes(1, &leaf.tree.layout, None), layout_of(leaf)
         copy_node(self.node, leaf.node, &leaf.tree.layout, with_rows)
 
     def __dealloc__(self):

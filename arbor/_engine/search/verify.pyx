@@ -46,7 +46,7 @@ cdef inline void sort_short(Item* out, const Item* items, Py_ssize_t n) noexcept
     for i in range(n):
         rank = 0
         for j in range(n):
-            rank += items[j].key < items[i].key or (items[j].key == items[i].key) & (j < i)
+            rank += (items[j].key < items[i].key) | (items[j].key == items[i].key) & (j < i)
         out[rank] = items[i]
 
 
