@@ -16,7 +16,7 @@ from ..core.records cimport (
 )
 from ..core.summary cimport squared_distance
 from ..core.types cimport CACHE_LINE, CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
-from .code_map cimport FIRST_CODE, code_t
+from .code_map cimport FIRST_CODE, CodeMap, code_t, has_one_key_a_code
 from .coding cimport TILE, codes_of, next_cache_line
 from .gather cimport column_pays, read_codes
 
@@ -27,6 +27,7 @@ cdef enum:
     ONE_BIN = 16      # the shift that leaves nothing of a code
     MAX_ORDERED_BINS = 16384
     MIN_NOMINAL_BINS = 64
+    FEW_VALUES = 512
     BLOCK = 8  # rows whose bins are found before any is added to
     PADDED_LANES = 4
     MOST_PADDED = 1 << 14  # bins: more would crowd the cache
@@ -100,6 +101,13 @@ cdef inline MostBins most_bins(Coding coding, const Layout* layout, const Grid* 
     return MostBins(max(<int>ordered, min_bins), max(nominal, <int>MIN_NOMINAL_BINS))
 
 
+cdef inline MostBins most_for(MostBins most, const CodeMap* code_map, double n_rows) noexcept nogil:
+    """A bin for each of a few known values spares all gathering, which repays more bins than usual."""
+    if has_one_key_a_code(code_map):
+        most.ordered = max(most.ordered, <int>min(n_rows, <double>min(FEW_VALUES, most.nominal)))
+    return most
+
+
 cdef Axis fit_axis(int input, int low, int high, int shift, bint nominal, MostBins most) noexcept nogil:
     """The finest axis over a closed range of codes. Levels get a bin each or, if that is too many, share one."""
     if nominal:
@@ -128,6 +136,7 @@ cdef int plan_grid(
     cdef MostBins most = most_bins(coding, layout, grid, min_bins)
     cdef Axis* axes = axes_of(grid)
     cdef const Axis* around = NULL
+    cdef MostBins own
     cdef int low, high, shift
     for a in range(n_axes):
         j = axes[a].input
@@ -137,7 +146,8 @@ cdef int plan_grid(
         if around != NULL:
             low, high = max(low, low_code(around, 0)), min(high, low_code(around, around.n_bins) - 1)
         shift = ONE_BIN if coding.maps[j].dropped_bits else 0  # levels that share codes cannot have a bin each
-        axes[a] = fit_axis(j, low, high, shift, coding.columns.columns[j].kind == NOMINAL, most)
+        own = most_for(most, coding.maps + j, grid.n_rows)
+        axes[a] = fit_axis(j, low, high, shift, coding.columns.columns[j].kind == NOMINAL, own)
         axes[a].first = grid.n_bins + coding.maps[j].n_free
         grid.n_bins = axes[a].first + axes[a].n_bins
     return 0
@@ -422,7 +432,8 @@ cdef void fold(
         while low < high - 1 and nothing_between(old_edges, old_edges + (low + 1) * n_lanes, n_lanes):
             low += 1
         new = fit_axis(
-            j, low_code(&old, low), low_code(&old, high) - 1, old.shift, coding.columns.columns[j].kind == NOMINAL, most
+            j, low_code(&old, low), low_code(&old, high) - 1, old.shift, coding.columns.columns[j].kind == NOMINAL,
+            most_for(most, coding.maps + j, n_rows),
         )
         new.first = grid.n_bins + n_free
         out = edges + new.first * n_lanes

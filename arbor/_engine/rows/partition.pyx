@@ -3,9 +3,9 @@
 First each row gets a byte for its branch, from its code wherever that settles it. Then the records are copied out.
 """
 
-from libc.stdint cimport int8_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, uint8_t
 from libc.stdlib cimport free, realloc
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr, memcpy, memmove, memset
 
 from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport MISSING, Columns, read_key
@@ -23,6 +23,8 @@ import numpy as np
 cdef enum:
     UNSETTLED = 254       # in place of a branch: the code does not settle it, so `route` must read the row's values
     EVERY_BRANCH = 255    # DISTRIBUTE, as a byte
+    LONG_RUN = 32         # records that are quicker to move by one call than one by one
+    COUNTED_RUN = 128
     SPARE = 4096          # bytes worth giving back
     LEVELS_PER_ROW = 256  # with more, filling a table of the levels' branches costs more than routing each row
 
@@ -164,9 +166,15 @@ cdef Routing* make_routing(
 
 
 cdef inline Py_ssize_t count_of(uint8_t branch, const uint8_t* branches, Py_ssize_t n) noexcept nogil:
-    cdef uint32_t count = 0
-    cdef Py_ssize_t i
-    for i in range(n):
+    """By runs short enough to count in a byte, so that a vector holds as many counts as it does branches."""
+    cdef uint8_t in_run
+    cdef Py_ssize_t i, run, count = 0
+    for run in range(n // COUNTED_RUN):
+        in_run = 0
+        for i in range(COUNTED_RUN):
+            in_run += branches[run * COUNTED_RUN + i] == branch
+        count += in_run
+    for i in range(n // COUNTED_RUN * COUNTED_RUN, n):
         count += branches[i] == branch
     return count
 
@@ -197,6 +205,25 @@ cdef inline void copy_to_two(
         move_record(lower + (gap & is_upper), segment.records + i * size, size)
         lower += size & ~is_upper
         gap += (2 * size & is_upper) - size
+
+
+cdef void pick_out(
+    Segment few, uint8_t branch, Segment segment, const uint8_t* branches, Py_ssize_t size
+) noexcept nogil:
+    """Move the few records of one branch out of a segment, and close its gaps by whole runs."""
+    cdef const uint8_t* found
+    cdef Py_ssize_t i, place, following
+    if few.count == 0:
+        return
+    following = <const uint8_t*>memchr(branches, branch, segment.count) - branches
+    for i in range(few.count):
+        place = following
+        found = <const uint8_t*>memchr(branches + place + 1, branch, segment.count - place - 1)
+        following = segment.count if found == NULL else found - branches
+        memcpy(few.records + i * size, segment.records + place * size, size)
+        memmove(
+            segment.records + (place - i) * size, segment.records + (place + 1) * size, (following - place - 1) * size
+        )
 
 
 cdef inline void copy_to_children(
@@ -256,7 +283,9 @@ cdef int partition(
             children[b].records = <char*>allocate(children[b].count * size)
     if inherits:
         children[heir].records, parent.records = segment.records, NULL
-    if size == 8:  # a constant size turns each memcpy into plain moves
+    if inherits and n_children == 2 and children[1 - heir].count * LONG_RUN < segment.count:
+        pick_out(children[1 - heir], 1 - heir, segment, branches, size)
+    elif size == 8:  # a constant size turns each memcpy into plain moves
         copy_to_children(children, n_children, segment, branches, routing.shares, False, 8)
     elif size == 16:
         copy_to_children(children, n_children, segment, branches, routing.shares, n_distributed > 0, 16)
