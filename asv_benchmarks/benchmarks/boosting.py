@@ -6,10 +6,10 @@ import numpy as np
 
 from arbor.backend import CodedTable, GradientSplitter, Splitter
 
-from .backend import example, forest_tables
+from .backend import example
 from .common import PROFILE, Benchmark
-from .generators import Data
-from .workloads import FEWEST_SCALED_ROWS
+from .forests import Shape, scaled
+from .generators import Data, numeric
 
 BOOSTER_ROWS = 200_000
 SHAPES = {"31 leaves": {"max_depth": None, "max_leaf_nodes": 31}, "depth 6": {"max_depth": 6, "max_leaf_nodes": None}}
@@ -40,7 +40,7 @@ class Booster(Benchmark):
     repeat, number, warmup_time = min(PROFILE.repeat, 2), 1, 0
 
     def setup(self, cuts: str, shape: str) -> None:
-        self.training, self.held_out = forest_tables(max(round(BOOSTER_ROWS * PROFILE.scale), FEWEST_SCALED_ROWS))
+        self.training, self.held_out = Shape(numeric, BOOSTER_ROWS, 200).tables(PROFILE.scale)
         self.model = booster(cuts, shape, 200 if PROFILE.scale else 5, 1)
 
     def time_fit(self, cuts: str, shape: str) -> None:
@@ -57,7 +57,7 @@ class NewTarget(Benchmark):
     """On 200 rows of a large table."""
 
     def setup(self) -> None:
-        rng, n_rows = np.random.default_rng(0), max(round(3_000_000 * PROFILE.scale), FEWEST_SCALED_ROWS)
+        rng, n_rows = np.random.default_rng(0), scaled(3_000_000)
         self.table, self.y = CodedTable(rng.standard_normal((n_rows, 4), np.float32)), rng.standard_normal(n_rows)
         self.rows, self.gradients = rng.integers(n_rows, size=200), GradientSplitter(self.table, max_depth=1)
 
