@@ -23,6 +23,7 @@ class GradientBoosting:
     max_depth: int | None = 4
     max_leaf_nodes: int | None = None
     min_samples_leaf: int = 20
+    min_level_share: float = 0.001  # levels with less of the rows are pooled: grouped freely, they would fit noise
     l2_regularization: float = 1.0
     monotonic_cst: Any = None
     max_bins: int | None = None
@@ -41,6 +42,7 @@ class GradientBoosting:
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_leaf=self.min_samples_leaf,
+            min_cat_size=max(round(self.min_level_share * table.n_rows), 1),
             monotonic_cst=self.monotonic_cst,
         )
         self.trees_ = []

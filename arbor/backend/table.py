@@ -10,7 +10,7 @@ from .._engine.rows.partition import branches_of_rows
 from ..base.checks import check_option, whole
 from ..base.parallel import Workers, resolve_threads
 from ..base.schema import MAX_ROWS, Input, Table
-from ..growth.coding import code_table
+from ..growth.coding import code_table, fit_coding
 from ..model.packing import pack_rules
 from ..model.prediction import checked_rows
 from ..model.rule import Rule
@@ -50,7 +50,8 @@ class CodedTable:
             if not is_matrix:
                 table = copied(table, workers.map)
             cuts = None if max_bins is None else bin_cuts(table, int(max_bins), workers)
-            self._table, self._codes = table, code_table(table, workers, allowed_cuts=cuts)
+            coding = fit_coding(Columns(table, cuts), table.n_rows, workers, reused=True)
+            self._table, self._codes = table, code_table(table, workers, coding)
 
     @property
     def n_rows(self) -> int:

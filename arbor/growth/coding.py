@@ -26,9 +26,9 @@ def with_numbers(table: Table) -> Table:
     return replace(table, inputs=inputs)
 
 
-def fit_coding(sample: Columns, n_rows: int, workers: Workers) -> Coding:
+def fit_coding(sample: Columns, n_rows: int, workers: Workers, *, reused: bool = False) -> Coding:
     """Maps from values to codes for a table of n_rows, fitted to all of it or to a sample."""
-    coding, n_inputs = Coding(sample, n_rows), sample.n_inputs
+    coding, n_inputs = Coding(sample, n_rows, reused), sample.n_inputs
     step = n_inputs if n_rows * n_inputs < CELLS_PER_TASK else min(INPUTS_PER_TASK, -(-n_inputs // workers.n_threads))
     if sample.is_sparse:  # its maps are fitted under the GIL
         step = n_inputs

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import arbor
 from arbor.backend import CodedTable, Splitter
 
 
@@ -53,3 +54,16 @@ def test_other_weights_give_the_tree_of_a_new_splitter(criterion, rows):
         np.testing.assert_array_equal(own.grow().nodes.values, twin.grow().nodes.values)
     with pytest.raises(ValueError, match="sample_weight"):
         splitter.with_weights(-second)
+
+
+@pytest.mark.parametrize("shape", [(40_000, 6), (30_000, 90), (300, 9000)])
+def test_a_table_coded_for_many_trees_gives_the_estimators_tree(shape):
+    """Its inputs of few values have a code for each, and a wide one is read by column too."""
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=shape) * np.resize([1, 3, 300, 1e6], shape[1])).round() + 0.0
+    X[::11, 1], X[::13, 2], X[5, 0] = np.nan, np.inf, -np.inf
+    y = np.sin(X[:, 0].clip(-9, 9)) + (X[:, 1] > 1) + X[:, 2].clip(-300, 300) / 300 + rng.normal(size=len(X))
+    options = {"max_features": "sqrt", "random_state": 1, "max_depth": 9, "min_samples_leaf": 1}
+    own = Splitter(CodedTable(X), y, "squared_error", **options).grow()
+    fitted = arbor.TreeRegressor(criterion="squared_error", subtree="largest", **options).fit(X, y).tree_
+    assert own.n_leaves > 20 and np.array_equal(own.apply(X), fitted.apply(X))

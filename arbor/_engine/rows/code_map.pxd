@@ -11,7 +11,7 @@ cdef enum:
 cdef enum MapKind:
     LEVELS  # the level's position
     SMOOTH  # a table on the leading bits of the distance from the median
-    RANGES  # the number of allowed cuts at or below the value, found as among knots
+    RANGES  # the number of allowed cuts, or of all the column's values, at or below the value
     KNOTS   # a search among sampled values, which get codes of their own
 
 
@@ -42,6 +42,7 @@ cdef struct CodeMap:
 cdef int fit_map(
     CodeMap* code_map, const Column* column, const int64_t* sample, Py_ssize_t n, Py_ssize_t n_rows
 ) except -1 nogil
+cdef int fit_values(CodeMap* code_map, const Column* column, const int64_t* keys, Py_ssize_t n) except -1 nogil
 cdef int fit_sparse_map(CodeMap* code_map, const Column* column, const int64_t* keys, Py_ssize_t n) except -1 nogil
 cdef void code_block(
     const CodeMap* code_map, const Column* column, Py_ssize_t start, Py_ssize_t n, code_t* out, uint64_t* hashes,

@@ -342,14 +342,29 @@ cdef int fit_knots(CodeMap* code_map, const Column* column, const int64_t* sampl
     return fit_guide(code_map, column)
 
 
-cdef int fit_ranges(CodeMap* code_map, const Column* column) except -1 nogil:
-    """A knot at each allowed cut. A search may look past the last one, by less than their number."""
-    cdef Py_ssize_t i, n = column.allowed.count + 1
-    code_map.kind, code_map.n_knots, code_map.last_code = RANGES, n, FIRST_CODE + n - 1
-    code_map.keys = <int64_t*>allocate(2 * n * sizeof(int64_t))
+cdef int64_t* open_ranges(CodeMap* code_map, const Column* column, Py_ssize_t n) except NULL nogil:
+    """Room for the n keys at which ranges start. A search may look past the last one, by less than their number."""
+    cdef Py_ssize_t i
+    code_map.kind, code_map.n_knots, code_map.last_code = RANGES, n + 1, FIRST_CODE + n
+    code_map.n_free = 1 + column.n_special
+    code_map.keys = <int64_t*>allocate(2 * (n + 1) * sizeof(int64_t))
     code_map.keys[0] = INT64_MIN
-    for i in range(1, 2 * n):
-        code_map.keys[i] = key_of_cut(column, column.allowed.points[i - 1]) if i < n else INT64_MAX
+    for i in range(n + 1, 2 * (n + 1)):
+        code_map.keys[i] = INT64_MAX
+    return code_map.keys + 1
+
+
+cdef int fit_allowed_cuts(CodeMap* code_map, const Column* column) except -1 nogil:
+    cdef int64_t* starts = open_ranges(code_map, column, column.allowed.count)
+    cdef Py_ssize_t i
+    for i in range(column.allowed.count):
+        starts[i] = key_of_cut(column, column.allowed.points[i])
+    return fit_guide(code_map, column)
+
+
+cdef int fit_values(CodeMap* code_map, const Column* column, const int64_t* keys, Py_ssize_t n) except -1 nogil:
+    """A code for each of these ascending keys, which are all that the column has."""
+    memcpy(open_ranges(code_map, column, n), keys, n * sizeof(int64_t))
     return fit_guide(code_map, column)
 
 
@@ -402,7 +417,7 @@ cdef int fit_map(
             code_map.dropped_bits += 1
         code_map.last_code = FIRST_CODE + (max(column.n_levels - 1, 0) >> code_map.dropped_bits)
     elif column.allowed.points != NULL and column.allowed.count < N_CODES:
-        fit_ranges(code_map, column)
+        fit_allowed_cuts(code_map, column)
     else:
         if n == 0:
             sample, n = &zero, 1

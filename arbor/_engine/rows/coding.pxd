@@ -17,7 +17,9 @@ cdef class Coding:
     cdef readonly Py_ssize_t n_inputs
     cdef Py_ssize_t n_rows
     cdef Py_ssize_t sample_size
+    cdef bint reused
 
+    cdef bint fit_few_values(self, Py_ssize_t j, const int64_t* sample, Py_ssize_t n) except -1 nogil
     cdef int fit_sparse(self, Py_ssize_t j) except -1
 
 

@@ -5,19 +5,22 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from ..core.allowed_cuts cimport searched_key
+from ..core.allowed_cuts cimport is_restricted, searched_key
 from ..core.columns cimport ORDINARY, holds_floats, read_key, read_key_at
 from ..core.memory cimport allocate, allocate_zeros
 from ..core.random cimport mix
 from ..core.types cimport CACHE_LINE, INTERVAL, prefetch, vectorised
 from ..core.blocks cimport BLOCK
-from .code_map cimport KNOTS, code_block, fit_map, fit_sparse_map
+from .code_map cimport KNOTS, code_block, fit_map, fit_sparse_map, fit_values
 from ..core.fingerprint cimport sum_rows
 
 import numpy as np
 
 cdef enum:
     GROUP = 4  # inputs whose codes are written to a row in one store
+    MOST_VALUES = 2048   # of a column that gets a code for each,
+    ROWS_PER_VALUE = 16  # if it has at least so many rows for each
+    N_SLOTS = 4 * MOST_VALUES
 
 
 cdef inline Py_ssize_t sample_size_for(Py_ssize_t n_rows) noexcept nogil:
@@ -35,12 +38,37 @@ def sampled_rows(Py_ssize_t n_rows):
     return np.array([sampled_row(i, size, n_rows) for i in range(size)], np.int64)
 
 
+cdef Py_ssize_t list_values(int64_t* keys, Py_ssize_t most, const Column* column, Py_ssize_t n_rows) noexcept nogil:
+    """Write a column's distinct ordinary keys, and return their number, or 0 if there are more than `most`."""
+    cdef int64_t slots[N_SLOTS]  # a hash set, in which the lowest key marks a free slot
+    cdef Py_ssize_t row, slot, count = 0
+    cdef int64_t key = 0
+    for slot in range(N_SLOTS):
+        slots[slot] = INT64_MIN
+    for row in range(n_rows):
+        if read_key_at(column, row, &key) != ORDINARY:
+            continue
+        slot = mix(key) % N_SLOTS
+        while slots[slot] != key and slots[slot] != INT64_MIN:
+            slot = (slot + 1) % N_SLOTS
+        if slots[slot] == INT64_MIN:
+            if count == most or key == INT64_MIN:
+                return 0
+            slots[slot] = keys[count] = key
+            count += 1
+    return count
+
+
 @cython.final
 cdef class Coding:
-    """A code map for each input, fitted to a sample of `columns`, for a table of `n_rows` rows."""
+    """A code map for each input, fitted to a sample of `columns`, for a table of `n_rows` rows.
 
-    def __cinit__(self, Columns columns not None, Py_ssize_t n_rows):
-        self.columns = columns
+    If `columns` is the whole table and is `reused` for many trees, it repays a pass that finds its inputs of few
+    values, and codes by column however wide it is.
+    """
+
+    def __cinit__(self, Columns columns not None, Py_ssize_t n_rows, bint reused=False):
+        self.columns, self.reused = columns, reused
         self.n_inputs = columns.n_inputs
         self.n_rows = n_rows
         self.sample_size = min(columns.n_rows, sample_size_for(n_rows))
@@ -54,6 +82,23 @@ cdef class Coding:
                 free(self.maps[j].knots)
                 free(self.maps[j].between)
         free(self.maps)
+
+    cdef bint fit_few_values(self, Py_ssize_t j, const int64_t* sample, Py_ssize_t n) except -1 nogil:
+        """Give each value a code, if the sorted sample repeats some and the table has few. No cut then needs rows."""
+        cdef const Column* column = self.columns.columns + j
+        cdef int64_t keys[MOST_VALUES]
+        cdef Py_ssize_t i, count, n_repeats = 0
+        for i in range(1, n):
+            n_repeats += sample[i] == sample[i - 1]
+        if n_repeats == 0 or is_restricted(column):
+            return False
+        count = list_values(keys, min(MOST_VALUES, self.n_rows // ROWS_PER_VALUE), column, self.columns.n_rows)
+        if count == 0:
+            return False
+        with gil:
+            np.asarray(<int64_t[:count]>&keys[0]).sort()
+        fit_values(self.maps + j, column, keys, count)
+        return True
 
     cdef int fit_sparse(self, Py_ssize_t j) except -1:
         cdef const Column* column = self.columns.columns + j
@@ -92,6 +137,8 @@ cdef class Coding:
         samples.sort(axis=1)
         with nogil:
             for j in range(stop - first):
+                if self.reused and self.fit_few_values(first + j, &keys[j, 0], counts[j]):
+                    continue
                 fit_map(self.maps + first + j, self.columns.columns + first + j, &keys[j, 0], counts[j], self.n_rows)
 
     @property
@@ -178,6 +225,7 @@ cdef class Codes:
         cdef Py_ssize_t n_by_row = n_tiles * n_rows * stride + 2 * TILE
         # Columns pay where reading one input through the rows would miss the cache and be a large part of the work.
         cdef bint with_columns = n_tiles <= 2 and stride >= 8 and n_rows * stride * sizeof(code_t) > CACHED_BYTES
+        with_columns |= coding.reused and n_tiles > 2 and n_by_row * sizeof(code_t) > CACHED_BYTES
         self.memory = empty(n_by_row + (n_inputs * n_rows if with_columns else 0), np.uint16)
         cdef code_t[::1] memory = self.memory
         self.view = CodeView(

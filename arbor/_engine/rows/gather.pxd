@@ -6,7 +6,7 @@ from ..core.memory cimport Buffer
 from ..core.records cimport Form, Item, Record, Segment, record_at, record_size
 from ..core.types cimport Column, ensure, prefetch
 from .code_map cimport code_t
-from .coding cimport CodeView, codes_of
+from .coding cimport CodeView, codes_of, count_tiles
 
 cdef enum:  # how far a loop prefetches
     RECORDS_AHEAD = 256
@@ -58,6 +58,11 @@ cdef inline bint column_pays(const CodeView* codes, Segment segment, Form form, 
         return False
     cdef double span = <double>record_at(segment.records, segment.count - 1, form).row - (<Record*>segment.records).row
     return span >= 0 and n_inputs * max(span / segment.count, 4.0) <= codes.stride
+
+
+cdef inline bint columns_pay(const CodeView* codes, Segment segment, Form form, Py_ssize_t n_inputs) noexcept nogil:
+    """As column_pays, for inputs that may be spread over all tiles."""
+    return codes.by_column != NULL and column_pays(codes, segment, form, 1 + (n_inputs - 1) // count_tiles(codes))
 
 
 cdef inline void read_sparse_codes(

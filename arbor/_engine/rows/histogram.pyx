@@ -18,7 +18,7 @@ from ..core.summary cimport squared_distance
 from ..core.types cimport CACHE_LINE, CHECKED, MEAN, NOMINAL, ROWS, SSE, WEIGHT, ensure, prefetch, vectorised
 from .code_map cimport FIRST_CODE, CodeMap, code_t, has_one_key_a_code
 from .coding cimport TILE, codes_of, next_cache_line
-from .gather cimport column_pays, read_codes
+from .gather cimport columns_pay, read_codes
 
 cdef enum:
     BUDGET = 1 << 26  # bytes of one histogram, unless the fewest bins already need more
@@ -27,7 +27,7 @@ cdef enum:
     ONE_BIN = 16      # the shift that leaves nothing of a code
     MAX_ORDERED_BINS = 16384
     MIN_NOMINAL_BINS = 64
-    FEW_VALUES = 512
+    FEW_VALUES = 2100
     BLOCK = 8  # rows whose bins are found before any is added to
     PADDED_LANES = 4
     MOST_PADDED = 1 << 14  # bins: more would crowd the cache
@@ -180,7 +180,7 @@ cdef inline void fill_by_input(
     cdef Segment run
     cdef Axis axis
     cdef Py_ssize_t a, i, bin, n_free, next_tile, done = 0
-    cdef bint by_column = column_pays(codes, segment, form, grid.n_axes)
+    cdef bint by_column = columns_pay(codes, segment, form, grid.n_axes)
     while done < segment.count:
         run = Segment(<char*>record_at(segment.records, done, form), min(RUN, segment.count - done))
         for i in range(run.count):

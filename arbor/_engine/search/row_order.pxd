@@ -22,6 +22,7 @@ cdef struct NodeRows:
     Segment segment
     Form form
     const CodeView* view
+    bint by_column
 
 
 cdef struct Order:
@@ -128,7 +129,7 @@ cdef inline int put_in_order(Order* order, const NodeRows* rows, int input, Scra
     cdef uint8_t* ends = order.ends
     cdef code_t* codes = order.codes
     cdef code_t code, following
-    read_codes(codes, rows.view, input, rows.segment, rows.form, False)
+    read_codes(codes, rows.view, input, rows.segment, rows.form, rows.by_column)
     if n <= MOST_RANKED:
         rank_codes(spare, codes, n)
         for i in range(n):

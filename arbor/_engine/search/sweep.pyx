@@ -6,18 +6,18 @@ remain are then settled like those that survive the screen, so both ways give on
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from ..core.criteria cimport QUADRATIC, beats, reaches
-from ..core.flags cimport next_flagged
+from ..core.flags cimport count_flags, next_flagged
 from ..core.impurities cimport AGREEMENT, traits_of
 from ..core.memory cimport Mark, Scratch
 from ..core.pacing cimport pace
 from ..core.records cimport Addend, Segment, add_to_bin, addend_of, has_outputs, lane_t, record_at, record_size
 from ..core.settings cimport IN_SEARCH, Limits
 from ..core.types cimport TIE
-from ..rows.gather cimport read_codes
+from ..rows.gather cimport columns_pay, read_codes
 from ..rows.histogram cimport Grid, axis_of, edge_after_all, grid_of
 from ..rows.store cimport Rows
 from .candidates cimport SCREENED, begin_listing, frame_of, limits_of, most_groups
@@ -83,6 +83,10 @@ cdef int begin_sweep(Sweep* sweep, Search search) except -1 nogil:
     if own.view == NULL:
         own.view = &search.reader.store.codes.view
     join(&own.segment, rows, record_size(own.form), search.scratch)
+    cdef const uint8_t* allowed = search.question.allowed
+    own.by_column = own.view.by_column != NULL and allowed != NULL and columns_pay(
+        own.view, own.segment, own.form, count_flags(allowed, own.view.n_inputs)
+    )
     take_swept(&sweep.leading, own.segment.count, search.scratch)
     take_swept(&sweep.latest, own.segment.count, search.scratch)
     sweep.prospects = <Prospect*>search.scratch.take(own.view.n_inputs * sizeof(Prospect))
@@ -198,7 +202,7 @@ cdef int rate(Sweep* sweep, Search search, Prospect* prospect) except -1 nogil:
 cdef inline void put_ceiling(Sweep* sweep, Search search, Prospect* prospect) noexcept nogil:
     cdef const NodeRows* rows = &sweep.rows
     sweep.latest.order.input = -1
-    read_codes(sweep.latest.order.codes, rows.view, prospect.input, rows.segment, rows.form, False)
+    read_codes(sweep.latest.order.codes, rows.view, prospect.input, rows.segment, rows.form, rows.by_column)
     cdef Ceiling ceiling = ceiling_of(&sweep.few, sweep.latest.order.codes, rows.view.maps + prospect.input)
     prospect.most = min(prospect.most, ceiling.gain)
     prospect.choices = choices_of(search, ceiling.fewest_values, ceiling.has_free)
