@@ -74,7 +74,6 @@ def peak_bytes(estimator: Any, data: Data) -> int:
 def _fit_and_measure(estimator: Any, path: Path) -> int:
     with path.open("rb") as file:
         X, y, weight = pickle.load(file)
-    X = X.rechunk() if hasattr(X, "rechunk") else X  # a pickle cuts a Polars frame into chunks, which a fit must join
     estimator.fit(X[:100], y[:100])  # loads the libraries that a first fit imports
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
     before = _resident_peak()

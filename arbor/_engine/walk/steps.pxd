@@ -52,9 +52,13 @@ cdef class Steps:
     cdef Py_ssize_t compile_levels(self, Py_ssize_t position, Py_ssize_t table) except -1
 
 
-@cython.boundscheck(False)  # a root alone has no rules
 cdef inline Router router_of(Steps steps, const Column* columns) noexcept:
-    return Router(columns, &steps.links[0], &steps.rules[0], &steps.entries[0], steps.refuse_unseen)
+    cdef Router router = Router(columns, &steps.links[0], NULL, NULL, steps.refuse_unseen)
+    if steps.entries.shape[0]:  # a root alone has none
+        router.entries = &steps.entries[0]
+    if steps.rules.shape[0]:
+        router.rules = &steps.rules[0]
+    return router
 
 
 cdef inline int choose(const Router* router, int32_t position, Py_ssize_t row) noexcept nogil:
