@@ -1,4 +1,3 @@
-cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from ..core.columns cimport Columns
