@@ -1,4 +1,4 @@
-"""What the calls of every kind of splitter share: their columns, seed, threads and leaves."""
+"""What the calls of every kind of splitter share: their options, columns, seed, threads and leaves."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -12,13 +12,23 @@ from ..base.checks import check_option, whole
 from ..base.parallel import Workers
 from ..base.quoting import quoted
 from ..growth.grow import grow
-from ..growth.options import MISSING_POLICIES
+from ..growth.options import MISSING_POLICIES, CriterionName, Options
 from ..growth.settings import POLICY, Settings
 from ..table.columns import position_of
 from ..tree import Tree
 from .table import CodedTable
 
 _UNKNOWN = -1
+
+
+def plain_options(criterion: CriterionName, given: dict[str, Any]) -> Options:
+    """The backend's defaults, with the caller's changes."""
+    return Options(criterion=criterion, safeguards=False, min_samples_leaf=1).changed(given)
+
+
+def refuse_other_options(owner: str, given: dict[str, Any], offered: Collection[str]) -> None:
+    if foreign := [name for name in given if name not in offered]:
+        raise TypeError(f"{owner} has no option {foreign[0]!r}: it takes {', '.join(offered)}")
 
 
 def narrowed(settings: Settings, table: CodedTable, columns: Any, seed: int | None) -> Settings:

@@ -11,7 +11,6 @@ from .._engine.core.custom import MOST_CHANNELS, Binding
 from .._engine.core.impurities import Kernel
 from ..base.outputs import joined
 from ..base.schema import Floats, Target
-from ..growth.options import Options
 from ..growth.settings import Settings
 from ..growth.training import Training, check_size
 from ..model.nodes import CLASSES, WEIGHT
@@ -19,6 +18,7 @@ from ..model.rule import Rule
 from ..table.target import check_weights
 from ..tree import Tree
 from .building import with_figures
+from .calls import plain_options, refuse_other_options
 from .flat import floats_of
 from .pointers import pointer_of
 from .splitter import Splitter
@@ -83,13 +83,12 @@ class CustomSplitter(Splitter):
         check_table(table)
         if not isinstance(criterion, CustomCriterion):
             raise TypeError(f"criterion must be a CustomCriterion, not {type(criterion).__name__}")
-        if foreign := [name for name in options if name not in OPTIONS]:
-            raise TypeError(f"CustomSplitter has no option {foreign[0]!r}: it takes {', '.join(OPTIONS)}")
+        refuse_other_options("CustomSplitter", options, OPTIONS)
         weights = check_weights(sample_weight, table.n_rows)
         scaled, units = _scaled(_checked_channels(channels, table.n_rows), weights)
         outputs, self._absolutes = _with_absolutes(scaled, criterion._has_bound)
         target = joined([Target(f"channel {k}", "interval") for k in range(outputs.shape[1])])
-        chosen = Options(criterion="squared_error", safeguards=False, min_samples_leaf=1).changed(options)
+        chosen = plain_options("squared_error", options)
         self._table, self._criterion, self._units = table, criterion, np.concatenate([np.ones(CLASSES), units])
         self._training = Training(table._table, target, outputs, chosen, weights, None, table._codes)
 

@@ -12,13 +12,12 @@ from .._engine.search.growing_tree import Grown
 from ..base.checks import Check, check_option, is_number
 from ..base.schema import Floats, Target
 from ..growth.class_weights import weigh_classes
-from ..growth.options import Options
 from ..growth.recipe import Recipe, Sizes
 from ..growth.settings import check_options
 from ..growth.training import check_size
 from ..model.nodes import MEAN, WEIGHT
 from ..tree import Tree
-from .calls import grow_tree, narrowed
+from .calls import grow_tree, narrowed, plain_options, refuse_other_options
 from .table import CodedTable, check_table, workers_for
 
 #: A hessian counts as at least this share of the largest, so that every row has a finite step of its own.
@@ -52,9 +51,8 @@ class GradientSplitter:
         check_option("l2", l2, _NOT_NEGATIVE)
         check_option("min_hessian", min_hessian, _NOT_NEGATIVE)
         check_option("learning_rate", learning_rate, _RATE)
-        if foreign := [name for name in options if name not in OPTIONS]:
-            raise TypeError(f"GradientSplitter has no option {foreign[0]!r}: it takes {', '.join(OPTIONS)}")
-        chosen = Options(criterion="squared_error", safeguards=False, min_samples_leaf=1).changed(options)
+        refuse_other_options("GradientSplitter", options, OPTIONS)
+        chosen = plain_options("squared_error", options)
         check_options(chosen, _TARGET)
         weighting = weigh_classes(chosen, _TARGET, np.zeros(1))[0]
         self._table = table

@@ -15,7 +15,7 @@ from ..growth.training import Training
 from ..model.rule import Rule
 from ..table.target import encode_one_output
 from ..tree import Tree
-from .calls import grow_tree, narrowed
+from .calls import grow_tree, narrowed, plain_options
 from .table import CodedTable, check_table, workers_for
 
 _CRITERIA = [name for name, criterion in CRITERIA.items() if not criterion.is_open]
@@ -48,7 +48,7 @@ class Splitter:
             y, sample_weight, exposure = (table._at(rows, values, name) for name, values in given.items())
         criterion = implied_by_exposure(Options().changed({"criterion": criterion}), exposure).criterion
         check_option("criterion", criterion, one_of(*_CRITERIA))
-        chosen = Options(criterion=criterion, safeguards=False, min_samples_leaf=1).changed(options)
+        chosen = plain_options(criterion, options)
         if isinstance(y, np.ndarray) and y.ndim != 1:
             raise ValueError(f"y must have one dimension, but its shape is {y.shape}")
         target, encoded = encode_one_output(y, kind_for(criterion, target_order), target_order, "arbor.backend")
