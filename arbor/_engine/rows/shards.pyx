@@ -54,6 +54,7 @@ cdef void keep_distinct(Buffer* reply, Py_ssize_t most) noexcept nogil:
 
 
 @cython.final
+@cython.no_gc  # the collector would empty `addresses` before their rows are freed
 cdef class Shard:
     """Part of a table, which answers the messages of a ShardedStore and keeps the rows that they name."""
 

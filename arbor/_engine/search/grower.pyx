@@ -107,7 +107,7 @@ cdef class Grower:
     def __cinit__(self, GrowingTree tree not None):
         self.tree, self.store, self.settings, self.layout = tree, tree.store, tree.settings, tree.layout
         self.scratch, self.arena = Scratch(), Scratch()
-        tree.arenas.append(self.arena)
+        tree.arenas.each.append(self.arena)
         self.searcher = Search(self.store, self.scratch)
         self.most_swept = most_rows_swept(&self.settings, &self.layout) if tree.can_sweep else 0
         cdef int n_drawn = self.settings.limits.max_features

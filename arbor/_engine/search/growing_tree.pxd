@@ -34,6 +34,11 @@ cdef struct GrowingNode:
 
 
 @cython.final
+cdef class Arenas:
+    cdef list each  # a Scratch for each Grower
+
+
+@cython.final
 cdef class GrowingTree:
     cdef GrowingNode* root
     cdef Settings settings
@@ -43,7 +48,7 @@ cdef class GrowingTree:
     cdef Py_ssize_t n_allowed
     cdef bint can_sweep  # any of the allowed inputs
     cdef object arrays
-    cdef list arenas  # the memory of all nodes but the root, and of their final rules: a Scratch for each Grower
+    cdef Arenas arenas  # the memory of all nodes but the root, and of their final rules
     cdef uint8_t[::1] complete  # for each input, whether the root is known to have no gaps
 
     cdef void survey_inputs(self) noexcept

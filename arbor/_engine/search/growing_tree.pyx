@@ -124,6 +124,15 @@ cdef object join_entries(const Buffer* nodes, Py_ssize_t n_entries, const Column
 
 
 @cython.final
+@cython.no_gc
+cdef class Arenas:
+    """Hidden from the garbage collector, which would empty the list while the tree's nodes are still to be freed."""
+
+    def __cinit__(self):
+        self.each = []
+
+
+@cython.final
 @cython.no_gc_clear  # the arenas must outlive the walk that frees what their nodes hold
 cdef class GrowingTree:
     """A root over the store's rows. `start` says where in a larger tree it sits."""
@@ -151,7 +160,7 @@ cdef class GrowingTree:
                 self.layout = with_parts(self.layout, 1 + (UNWEIGHTED if needs_rows else SQUARED))
         self.complete = np.zeros(store.coding.n_inputs, np.uint8)
         self.survey_inputs()
-        self.root, self.arenas = new_nodes(1, &self.layout, None), []
+        self.root, self.arenas = new_nodes(1, &self.layout, None), Arenas()
         self.root.depth, self.root.log_depth_factor = start.depth, start.log_depth_factor
         self.root.lowest, self.root.highest, self.root.seed = start.lowest, start.highest, self.settings.limits.seed
         cdef Request request = Request(LOAD, self.layout, 1, NULL, 0)
