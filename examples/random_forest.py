@@ -42,7 +42,8 @@ class RandomForest:
 
         # Each tree has its own random source, so the forest does not depend on the threads.
         with ThreadPoolExecutor(self.n_jobs) as pool:
-            self.trees_ = list(pool.map(grow, np.random.default_rng(self.random_state).spawn(self.n_estimators)))
+            sources = np.random.default_rng(self.random_state).spawn(self.n_estimators)
+            self.trees_ = list(pool.map(grow, sources) if self.n_jobs > 1 else map(grow, sources))
         vars(self).pop("ensemble_", None)  # that of an earlier fit
         return self
 

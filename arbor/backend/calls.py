@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.rows.store import LocalStore
-from .._engine.search.growing_tree import Grown
+from .._engine.search.flattening import Grown
 from ..base.checks import check_option, whole
 from ..base.parallel import Workers
 from ..base.quoting import quoted

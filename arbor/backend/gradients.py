@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._engine.rows.newton import newton_steps, value_range
 from .._engine.rows.store import LocalStore
-from .._engine.search.growing_tree import Grown
+from .._engine.search.flattening import Grown
 from ..base.checks import Check, check_option, is_number
 from ..base.schema import Floats, Target
 from ..growth.class_weights import weigh_classes
@@ -79,32 +80,34 @@ class GradientSplitter:
         if (rows := table._positions(rows)) is not None and not len(rows):
             raise ValueError("rows must include at least one row")
         # This is least squares on each row's own step, weighted by its hessian.
-        targets, weights = np.negative(self._numbers(gradients, rows, "gradients"), dtype=float), None
-        if hessians is not None:
-            weights = _floored(self._numbers(hessians, rows, "hessians"))
-            with np.errstate(over="ignore"):
-                targets /= weights
+        gradients = self._numbers(gradients, rows, "gradients")
+        if hessians is None:
+            targets, weights = -gradients, None
+            largest = np.abs(value_range(targets)).max()
+        else:
+            hessians = self._numbers(hessians, rows, "hessians")
+            targets, weights, largest = newton_steps(gradients, hessians, LEAST_HESSIAN * _largest_hessian(hessians))
             settings = settings.changed(weighted=True)
-        if not np.isfinite(largest := np.maximum(targets.max(), -targets.min())):
+        if not np.isfinite(largest):
             raise ValueError("gradients must be finite")
         check_size("gradients / hessians", largest)
         with workers_for(n_jobs) as workers:
             store = LocalStore(table._codes, targets, 0, weights, rows, aligned=True)
             return grow_tree(table, store, settings, self._tree_of, workers, leaves)
 
-    def _numbers(self, values: Any, rows: Any, name: str) -> NDArray[Any]:
+    def _numbers(self, values: Any, rows: Any, name: str) -> Floats:
         numbers = self._table._at(slice(None) if rows is None else rows, values, name)
         if type(numbers) is not np.ndarray or numbers.dtype.kind not in "fiu":
             raise ValueError(f"{name} must be an array of numbers, one for each row of the table")
-        return numbers
+        return np.require(numbers, float, ["C", "ALIGNED"])
 
 
-def _floored(hessians: NDArray[Any]) -> Floats:
-    largest = float(hessians.max())
-    if not (hessians.min() >= 0 and 0 < largest < np.inf):
+def _largest_hessian(hessians: Floats) -> float:
+    lowest, largest = value_range(hessians)
+    if not (lowest >= 0 and 0 < largest < np.inf):
         raise ValueError("hessians must be finite and not negative, with at least one above zero")
     check_size("hessians", largest)
-    return np.maximum(hessians, LEAST_HESSIAN * largest, dtype=float)
+    return largest
 
 
 def _steps(l2: float, learning_rate: float) -> Callable[[Grown], Floats]:

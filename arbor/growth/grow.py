@@ -10,8 +10,9 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from .._engine.rows.store import LocalStore, Store
+from .._engine.search.flattening import Grown, flatten
 from .._engine.search.grower import Grower
-from .._engine.search.growing_tree import GrowingTree, Grown, OpenLeaf
+from .._engine.search.growing_tree import GrowingTree, OpenLeaf
 from ..base.parallel import Workers
 from .settings import Settings
 
@@ -43,7 +44,7 @@ def grow(store: Store, settings: Settings, workers: Workers, start: Start = ROOT
         store.share_among(workers)
     tree = GrowingTree(store, settings, start)
     grow_leaves(tree, [tree.root_leaf], settings.max_leaves, workers)
-    return tree.flatten()
+    return flatten(tree, workers.map, uses_up=True)
 
 
 def grow_leaves(tree: GrowingTree, leaves: list[OpenLeaf], max_leaves: int | None, workers: Workers) -> None:
@@ -55,7 +56,13 @@ def grow_leaves(tree: GrowingTree, leaves: list[OpenLeaf], max_leaves: int | Non
     if isinstance(store, LocalStore):
         leaves = _split_large(tree, store, leaves, workers) if n_threads > 1 else leaves
         store.share_among(None)
-    workers.map(_Queue(tree, leaves, workers).work, range(n_threads))
+    if n_threads > 1:
+        workers.map(_Queue(tree, leaves, workers).work, range(n_threads))
+        return
+    grower, leaves = Grower(tree), list(leaves)
+    while leaves:
+        workers.stop_if_abandoned()
+        leaves += grower.grow(leaves.pop(), CELLS_PER_CALL)
 
 
 def grow_in_turns(
@@ -77,7 +84,7 @@ def grow_in_turns(
             children.add_done_callback(finished.put)
         idle.append(busy.pop(children := finished.get()))
         leaves += children.result()
-    return tree.flatten()
+    return flatten(tree, uses_up=True)
 
 
 def _split_large(tree: GrowingTree, store: LocalStore, leaves: list[OpenLeaf], workers: Workers) -> list[OpenLeaf]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.core.types import LEAST_VARIANCE
-from .._engine.search.growing_tree import Grown
+from .._engine.search.flattening import Grown
 from ..base.criteria import CRITERIA, impurity_for
 from ..base.notes import GAINS_MIN_WORTH, LOWER_SIZES, NO_DEPTH
 from ..base.schema import Input, Target

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.multiway.group_table import GroupTable
+from .._engine.search.flattening import flatten
 from .._engine.search.grower import Grower
 from .._engine.search.growing_tree import GrowingTree, OpenLeaf
 from .._engine.search.snapshot import Snapshot, layout_of, summary_of
@@ -141,7 +142,7 @@ class Replay:
 
     def grown(self) -> Tree:
         """What has grown, as a tree. A node without rows predicts what its parent does."""
-        arrays = self.growing.flatten()
+        arrays = flatten(self.growing)
         links, summaries = arrays.links, arrays.summaries
         empty = np.flatnonzero(~(summaries[:, WEIGHT] > 0))
         for position in empty:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from .._engine.rows.coding import Codes
 from .._engine.rows.store import LocalStore
+from .._engine.search.flattening import Grown
 from .._engine.search.grower import Grower
-from .._engine.search.growing_tree import GrowingTree, Grown
+from .._engine.search.growing_tree import GrowingTree
 from ..base.criteria import CRITERIA
 from ..base.messages import named
 from ..base.parallel import Workers

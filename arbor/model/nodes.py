@@ -98,8 +98,9 @@ class Nodes:
 
 def reweighted(probabilities: NDArray[np.float64], multipliers: Any) -> NDArray[np.float64]:
     """Rows of probabilities or counts, as shares once each class is multiplied."""
-    weights = probabilities * multipliers
-    return weights / weights.sum(axis=1, keepdims=True)
+    weights = np.multiply(probabilities, multipliers, dtype=float)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def leaves_under(is_split: NDArray[np.bool_], parents: NDArray[np.int32]) -> NDArray[np.intp]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .._engine.search.flattening import flatten
 from .._engine.search.snapshot import rows_of
 from ..growth.grow import Start
 from ..growth.optimize.aims import check_options
@@ -32,7 +33,7 @@ def optimize_leaves(replay: Replay, fixed: Tree, open_leaves: list[int]) -> None
 
 def _sites(replay: Replay, open_leaves: list[int]) -> dict[int, Site]:
     """By position, those of the leaves that have rows."""
-    grown, depths = replay.growing.flatten(), replay.nodes.links["depth"]
+    grown, depths = flatten(replay.growing), replay.nodes.links["depth"]
     twin_of = dict(zip(*twins(replay.nodes, replay.grown().nodes), strict=True))
     return {
         at: Site(rows_of(replay.leaves[at]), Start(int(depths[at]), 0.0, *grown.bounds[twin_of[at]]))

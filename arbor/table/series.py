@@ -82,7 +82,8 @@ def _read_pandas(array: Any, name: str, keep_order: bool) -> Values:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _pandas_categories(dtype)._replace(data=array.codes)
-    if isinstance(dtype, pd.ArrowDtype):
+    is_arrow_text = isinstance(dtype, pd.StringDtype) and dtype.storage != "python" and len(array) > _LONG
+    if is_arrow_text or isinstance(dtype, pd.ArrowDtype):
         return _read_arrow(array.__arrow_array__(), name, keep_order)
     if isinstance(dtype, pd.StringDtype | pd.IntervalDtype) or (
         dtype.kind == "O" and pd.api.types.infer_dtype(np.asarray(array)) == "string"
@@ -181,7 +182,10 @@ def _read_arrow(array: Any, name: str, keep_order: bool) -> Values:
         return all_missing(len(array))
     is_text = dtype in (pa.string(), pa.large_string(), pa.string_view())
     if is_text:
-        array = (array.cast(pa.large_string()) if dtype == pa.string_view() else array).dictionary_encode()
+        import pyarrow.compute as pc
+
+        array = array.cast(pa.large_string()) if dtype == pa.string_view() else array
+        array = pc.dictionary_encode(array, memory_pool=pa.system_memory_pool())  # Arrow's own keeps what threads free
     if isinstance(array, pa.ChunkedArray):
         if array.num_chunks > 1 and dtype in (pa.float32(), pa.float64()):  # the copy can hold its gaps as NaN
             return read_numpy(array.to_numpy(), name)

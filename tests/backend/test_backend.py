@@ -192,14 +192,14 @@ def test_no_thread_starts_unless_asked(monkeypatch):
     assert len(started) == 1
 
 
-@pytest.mark.parametrize("caller", ["work", "search", "branches", "best_partition"])
+@pytest.mark.parametrize("caller", ["grow_leaves", "search", "branches", "best_partition"])
 def test_other_threads_run_during_a_kernel(caller):
     X, y = mixed(20_000)
     table = CodedTable(X)
     splitter = Splitter(table, y, "squared_error")
     rule, counts = splitter.best_split(), np.random.default_rng(0).random((14, 3))
     call, kernel = {
-        "work": (splitter.grow, "grower.grow("),
+        "grow_leaves": (splitter.grow, "grower.grow("),
         "search": (splitter.best_split, ".search("),
         "branches": (lambda: table.branches(rule), "branches_of_rows("),
         "best_partition": (lambda: best_partition(counts, exhaustive=10**4), "_partition("),

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from random_cases import CRITERIA, N_EXAMPLES, examples, random_column, random_target, random_weights, seeds
 
+from arbor._engine.core.picking import flagged_places
 from arbor._engine.multiway.group_table import GroupTable
+from arbor._engine.rows.newton import newton_steps, value_range
 from arbor._engine.search.growing_tree import GrowingTree
 from arbor._engine.search.probe import probe
 from arbor.base.parallel import Workers
@@ -79,6 +81,43 @@ def test_codes_keep_the_order_of_values(dtype, seed):
     assert (codes[order] >= FIRST_CODE).all()
     assert (steps >= 0).all()
     assert (steps[x[order][1:] == x[order][:-1]] == 0).all()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int32"])
+@examples(N_EXAMPLES)
+@seeds
+def test_remembered_codes_of_whole_numbers_keep_their_order_among_other_values(dtype, seed):
+    rng = np.random.default_rng(seed)
+    x = (rng.geometric(0.05, 20_000) - rng.integers(40)).astype(dtype)
+    rare = [-5000, 10**9] + ([] if dtype == "int32" else [1e-20, -1e-20, -0.0, 0.5, 7.25, np.inf, -np.inf, np.nan])
+    x[rng.integers(len(x), size=len(rare))] = rare
+    codes = code_table(training_table(x[:, None]), Workers(1)).column(0).astype(int)
+    assert ((codes == 0) == np.isnan(x)).all()
+    order = np.argsort(x)[: np.count_nonzero(codes)]
+    steps, are_equal = np.diff(codes[order]), x[order][1:] == x[order][:-1]
+    assert (steps >= 0).all() and (steps[are_equal] == 0).all()
+    values, counts = np.unique(x, return_counts=True)
+    for common in values[counts > 500]:
+        assert (x[codes == codes[x == common][0]] == common).all()
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
+def test_picking_lists_the_flagged_places(share):
+    rng = np.random.default_rng(0)
+    for n in range(257):
+        flags = rng.random(n) < share
+        assert flagged_places(flags).tolist() == np.flatnonzero(flags).tolist()
+
+
+@pytest.mark.parametrize("n", [1, 7, 8, 100])
+def test_newton_steps_are_those_of_numpy(n):
+    rng = np.random.default_rng(n)
+    gradients, hessians = rng.normal(size=n), rng.random(n)
+    steps, weights, largest = newton_steps(gradients, hessians, 0.3)
+    assert weights.tolist() == np.maximum(hessians, 0.3).tolist() and steps.tolist() == (-gradients / weights).tolist()
+    assert largest == abs(steps).max() and value_range(gradients) == (gradients.min(), gradients.max())
+    for gradients[-1] in (np.nan, -np.nan):
+        assert np.isnan(value_range(gradients)).any() and np.isnan(newton_steps(gradients, hessians, 0.3)[2])
 
 
 @pytest.mark.parametrize(

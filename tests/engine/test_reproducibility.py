@@ -132,15 +132,15 @@ def test_a_forked_child_can_fit_again():
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_ctrl_c_ends_a_fit_and_its_threads(large, monkeypatch, n_jobs):
     X, score = large
-    take, calls = grow._Queue._take, []
+    check, calls = Workers.stop_if_abandoned, []
 
-    def interrupting(queue):
+    def interrupting(workers):
         calls.append(None)
         if len(calls) == 2:
             _thread.interrupt_main()
-        return take(queue)
+        return check(workers)
 
-    monkeypatch.setattr(grow._Queue, "_take", interrupting)
+    monkeypatch.setattr(Workers, "stop_if_abandoned", interrupting)
     model = estimator("squared_error", n_jobs=n_jobs)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, score)

@@ -2,7 +2,7 @@
 #
 # A row's hash is the sum of its cells' hashes, and the table's is the sum of its rows' hashes once each is mixed.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from .columns cimport Columns, holds_floats
@@ -22,7 +22,7 @@ cdef inline void hash_block(
 ) noexcept nogil:
     """Add to the hashes of some rows those of their cells in column j."""
     cdef uint64_t cells[BLOCK]
-    cdef uint64_t bits, salt = mix(j), missing = <uint64_t><int64_t>MISSING_LEVEL
+    cdef uint64_t bits, salt = mix(j), missing = <uint64_t><int64_t>MISSING_LEVEL, low_half = 0xFFFFFFFFULL
     cdef double value
     cdef Py_ssize_t i
     if column.kind != INTERVAL:
@@ -41,4 +41,4 @@ cdef inline void hash_block(
             cells[i] = missing if column.gaps[start + i] else cells[i]
     for i in range(n):
         # The NH hash of UMAC (Black and others, 1999): the product of the two halves, each plus a random number.
-        hashes[i] += <uint64_t><uint32_t>(cells[i] + salt) * <uint32_t>((cells[i] >> 32) + (salt >> 32))
+        hashes[i] += (cells[i] + salt & low_half) * ((cells[i] >> 32) + (salt >> 32) & low_half)

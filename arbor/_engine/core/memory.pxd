@@ -28,7 +28,10 @@ cdef class Scratch:
     cdef int room_of
 
     cdef inline void* take(self, size_t size) except NULL nogil:
-        size = (size + SLACK + 15) & ~<size_t>15  # rounded up to a multiple of 16
+        return self.take_exactly(size + SLACK)
+
+    cdef inline void* take_exactly(self, size_t size) except NULL nogil:
+        size = (size + 15) & ~<size_t>15  # rounded up to a multiple of 16
         if self.mark.chunk != self.room_of or self.mark.used + size > self.room:
             return self.take_elsewhere(size)
         self.mark.used += size
@@ -82,11 +85,14 @@ cdef inline void* append(Buffer* buffer, const void* data, size_t size) except N
     return memcpy(start, data, size) if size else start
 
 
+cdef inline void* shrunk(void* block, size_t size) noexcept nogil:
+    """The block without the room beyond `size`. Earlier pointers into it lapse."""
+    cdef void* smaller = realloc(block, size + SLACK)
+    return block if smaller == NULL else smaller
+
+
 cdef inline void shrink(Buffer* buffer) noexcept nogil:
-    """Give back the room beyond the contents. Earlier pointers into the buffer lapse."""
-    cdef char* data = <char*>realloc(buffer.data, buffer.size + SLACK)
-    if data != NULL:
-        buffer.data, buffer.capacity = data, buffer.size + SLACK
+    buffer.data, buffer.capacity = <char*>shrunk(buffer.data, buffer.size), buffer.size + SLACK
 
 
 cdef inline void release(Buffer* buffer) noexcept nogil:

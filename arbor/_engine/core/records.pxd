@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .impurities cimport Kernel, has_deviance
-from .types cimport CLASSES, MEAN, SSE
+from .types cimport CACHE_LINE, CLASSES, MEAN, SSE, prefetch
 
 ctypedef uint64_t lane_t  # one 64-bit word of a bin
 
@@ -39,6 +39,10 @@ cdef enum Form:
 # comes that of each. Several class outputs are summarised as one target that has the classes of all.
 cdef enum:
     MOMENTS_WIDTH = SSE + 1
+
+cdef enum:
+    UNROLLED = 8         # records that a loop takes in one step
+    RECORDS_AHEAD = 256  # of those, that it prefetches
 
 cdef enum Part:
     WEIGHTED
@@ -160,6 +164,27 @@ cdef inline Py_ssize_t record_size(Form form) noexcept nogil:
 
 cdef inline Record* record_at(const char* records, Py_ssize_t i, Form form) noexcept nogil:
     return <Record*>(records + i * record_size(form))
+
+
+cdef inline Record record_by_words(const char* records, Py_ssize_t i, Form form) noexcept nogil:
+    """A copy of a record. Compilers make vector code of loads that all have one type."""
+    cdef const uint64_t* words = <const uint64_t*>records + i * (record_size(form) // 8)
+    cdef uint64_t head = words[0], first = 0, second = 0
+    cdef Record record = Record(<uint32_t>head, <uint16_t>(head >> 32), head >> 48, 0, 0)  # little-endian
+    if record_size(form) > 8:
+        first = words[1]
+    if record_size(form) > 16:
+        second = words[2]
+    memcpy(&record.first, &first, 8)
+    memcpy(&record.second, &second, 8)
+    return record
+
+
+cdef inline void prefetch_records(const char* records, Py_ssize_t size) noexcept nogil:
+    """For one step of an unrolled loop. The processor's own prefetching stops at the end of each page."""
+    cdef Py_ssize_t line
+    for line in range(UNROLLED * size // CACHE_LINE):
+        prefetch(records + RECORDS_AHEAD * size + line * CACHE_LINE)
 
 
 cdef inline double weight_of(const Record* record, Form form) noexcept nogil:

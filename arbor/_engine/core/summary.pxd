@@ -7,12 +7,20 @@ from .impurities cimport SQUARED_ERROR, Kernel, deviance_unit, half_deviance, ha
 from .records cimport (
     COUNTS, MOMENTS, OUTPUT_COUNTS, OUTPUT_MOMENTS, SQUARED, UNWEIGHTED, WEIGHTED, WEIGHTED_COUNTS, WEIGHTED_MOMENTS,
     Form, Layout, Part, Record, Segment, has_classes, has_outputs, output_of, outputs_of, plain_width, record_at,
-    start_of_output, target_of, weight_of,
+    record_by_words, start_of_output, target_of, weight_of,
 )
 from .types cimport CLASSES, CUBES, DEVIANCE, FOURTHS, MEAN, ROWS, SSE, WEIGHT
 
 cdef enum:
     PACKED_CLASSES = 8
+    N_SUMS = 32
+
+
+cdef struct Moments:
+    int64_t count
+    double weight
+    double first
+    double second
 
 
 cdef inline double weight_in_part(const Record* record, Form form, Part part) noexcept nogil:
@@ -24,11 +32,11 @@ cdef inline double weight_in_part(const Record* record, Form form, Part part) no
 cdef inline void count_packed(double* counts, Segment segment, int n_classes) noexcept nogil:
     """Count each class in a byte of one word, which is emptied before a byte can overflow."""
     cdef Py_ssize_t i, k, start, stop = 0
-    cdef uint64_t packed
+    cdef uint64_t packed, one = 1
     while stop < segment.count:
         start, stop, packed = stop, min(stop + UINT8_MAX, segment.count), 0
         for i in range(start, stop):
-            packed += <uint64_t>1 << 8 * record_at(segment.records, i, COUNTS).label
+            packed += one << 8 * <uint64_t>record_by_words(segment.records, i, COUNTS).label
         for k in range(n_classes):
             counts[k] += <uint8_t>(packed >> 8 * k)
 
@@ -42,7 +50,7 @@ cdef inline void summarise_classes(
     cdef double first = 0, second = 0, weight, own
     if form == COUNTS and n_classes == 2:
         for i in range(segment.count):
-            count += record_at(segment.records, i, form).label
+            count += record_by_words(segment.records, i, form).label
         summary[CLASSES], summary[CLASSES + 1] = segment.count - count, count
         count = segment.count
     elif form == COUNTS and n_classes <= PACKED_CLASSES:
@@ -65,25 +73,50 @@ cdef inline void summarise_classes(
         summary[WEIGHT] += summary[CLASSES + i]
 
 
+cdef inline Moments sum_moments(Segment segment, double centre, Form form, Part part, int output) noexcept nogil:
+    """Rows take turns at many running sums, which makes vector code that rounds alike on every platform."""
+    cdef double weights[N_SUMS]
+    cdef double firsts[N_SUMS]
+    cdef double seconds[N_SUMS]
+    cdef Moments total = Moments(0, 0, 0, 0)
+    cdef Py_ssize_t i, turn, n_turns = segment.count // N_SUMS
+    cdef double residual, own
+    cdef Record record
+    for i in range(N_SUMS if n_turns else 0):
+        weights[i] = firsts[i] = seconds[i] = 0
+    for turn in range(n_turns):
+        for i in range(N_SUMS):
+            record = record_by_words(segment.records, turn * N_SUMS + i, form)
+            residual, own = output_of(&record, form, output) - centre, weight_in_part(&record, form, part)
+            weights[i] += own
+            firsts[i] += own * residual
+            seconds[i] += own * residual * residual
+            total.count += record.count
+    for i in range(N_SUMS if n_turns else 0):
+        total = Moments(total.count, total.weight + weights[i], total.first + firsts[i], total.second + seconds[i])
+    for i in range(n_turns * N_SUMS, segment.count):
+        record = record_by_words(segment.records, i, form)
+        residual, own = output_of(&record, form, output) - centre, weight_in_part(&record, form, part)
+        total = Moments(
+            total.count + record.count, total.weight + own, total.first + own * residual,
+            total.second + own * residual * residual,
+        )
+    return total
+
+
 cdef inline void summarise_moments(
     double* summary, Segment segment, Kernel kernel, double power, Form form, Part part, int output
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef int64_t count
-    cdef double weight, first, second, residual, own
+    cdef double weight, first, second, own
     cdef double centre = output_of(record_at(segment.records, 0, form), form, output)
     cdef const Record* record
+    cdef Moments sums
     # Sums about the first value are exact for a constant target. If they cancel, they are taken again about the mean.
     for _ in range(3):
-        count, weight, first, second = 0, 0, 0, 0
-        for i in range(segment.count):
-            record = record_at(segment.records, i, form)
-            residual = output_of(record, form, output) - centre
-            count += record.count
-            own = weight_in_part(record, form, part)
-            weight += own
-            first += own * residual
-            second += own * residual * residual
+        sums = sum_moments(segment, centre, form, part, output)
+        count, weight, first, second = sums.count, sums.weight, sums.first, sums.second
         if part == SQUARED and weight == 0:  # the squares have underflowed
             return
         centre += first / weight

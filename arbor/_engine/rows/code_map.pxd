@@ -34,6 +34,9 @@ cdef struct CodeMap:
     int first_step
     int guide_shift   # KNOTS: if above 0, the guide divides the keys evenly, and not the values
     int commonest     # KNOTS: a knot that holds most rows, or 0
+    int n_remembered  # KNOTS: whole numbers from `lowest` on, whose codes are kept once they are known
+    int lowest
+    uint32_t* remembered  # 0 until then, and in one more place for all other values
     int64_t* keys
     Knot* knots
     uint8_t* between  # whether any row lies between a knot and the next

@@ -1,7 +1,7 @@
 """Values to 16-bit codes that keep their order. A map that spreads rows badly costs time, never correctness."""
 
-from libc.math cimport INFINITY, fabs, isfinite, sqrt
-from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, uint16_t, uint64_t
+from libc.math cimport INFINITY, fabs, floor, isfinite, sqrt
+from libc.stdint cimport INT32_MAX, INT64_MAX, INT64_MIN, int32_t, uint16_t, uint64_t
 from libc.stdlib cimport abs, free
 from libc.string cimport memcpy, memset
 
@@ -9,6 +9,7 @@ from ..core.allowed_cuts cimport is_restricted, key_of_cut, searched_key
 from ..core.columns cimport MISSING, ORDINARY, float_of_key, holds_floats, key_of_float, read_key_at
 from ..core.elementary cimport exp
 from ..core.memory cimport allocate, allocate_zeros
+from ..core.picking cimport PICKING_ROOM, pick_flagged
 from ..core.types cimport FLOAT64, INT64, INTERVAL, vectorised
 from ..core.blocks cimport BLOCK, Block, load_block, look_up
 from ..core.fingerprint cimport hash_block, hash_values
@@ -20,6 +21,11 @@ cdef enum:
     MIDDLE = 1 << 28
     SMALLEST = (127 - 32) << 23   # the bits of the float32 2**-32
     GUIDE_SIZE = 4096
+    COARSE_ROWS = 2048            # a table this small has too small a sample to tell
+    COARSE_STEP = 4               # this many cells apart
+    TAIL_SPREADS = 12             # beyond this many, an exponential tail holds no row
+    MOST_REMEMBERED = 1 << 16
+    ROWS_PER_PLACE = 8
     FEW_KNOTS = 8                 # this many get consecutive codes
 
 
@@ -107,8 +113,9 @@ cdef inline void knot_codes(
     const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, code_t* out, bint mark
 ) noexcept nogil:
     cdef int32_t found[BLOCK]
-    cdef int32_t strays[BLOCK + 1]  # the values that are no knot themselves
-    cdef Py_ssize_t i, stray, n_strays = 0
+    cdef uint8_t is_stray[PICKING_ROOM]  # no knot itself
+    cdef uint8_t strays[PICKING_ROOM]
+    cdef Py_ssize_t i, stray
     cdef const Knot* knots = code_map.knots
     cdef const int64_t* sorted_keys = code_map.keys
     cdef const Knot* knot
@@ -124,10 +131,8 @@ cdef inline void knot_codes(
             out[i] = FIRST_CODE + 2 * found[i] - 1
         return
     for i in range(n):
-        # Every row is listed, and the next overwrites it unless it is a stray.
-        out[i], strays[n_strays] = knots[found[i]].at, i
-        n_strays += (keys[i] != sorted_keys[found[i]]) | (found[i] == 0)
-    for stray in range(n_strays):
+        out[i], is_stray[i] = knots[found[i]].at, (keys[i] != sorted_keys[found[i]]) | (found[i] == 0)
+    for stray in range(pick_flagged(strays, is_stray, n)):
         i = strays[stray]
         distance, knot = <uint64_t>keys[i] - <uint64_t>sorted_keys[found[i]], knots + found[i]
         out[i] = knot.after + <int>min(<double>distance * knot.slope, <double>knot.width)
@@ -135,28 +140,65 @@ cdef inline void knot_codes(
             code_map.between[found[i]] = True
 
 
-cdef inline void codes_around_commonest(
-    const CodeMap* code_map, const double* values, const int64_t* keys, Py_ssize_t n, code_t* out
+cdef inline int32_t place_in_memory(const CodeMap* code_map, double value) noexcept nogil:
+    cdef double lowest = code_map.lowest, distance = value - lowest, last = code_map.n_remembered
+    distance = distance if distance > 0 else 0
+    cdef int32_t place = <int32_t>(distance if distance < last else last)
+    return place if place + lowest == value else code_map.n_remembered
+
+
+cdef inline void quick_codes(
+    const CodeMap* code_map, const Block* block, bint are_floats, Py_ssize_t n, code_t* out, uint8_t* is_open
 ) noexcept nogil:
-    """As knot_codes, with a search only for the other values."""
-    cdef uint8_t is_other[BLOCK]
-    cdef uint8_t places[BLOCK + 1]
+    """Code the values that need no search, and flag the others: whole numbers met before, or else the commonest."""
+    cdef CodeMap own = code_map[0]
+    cdef uint32_t places[BLOCK]
+    cdef int64_t key = own.keys[own.commonest]
+    cdef double value = float_of_key(key)
+    cdef code_t code = own.knots[own.commonest].at if own.commonest else 0
+    cdef Py_ssize_t i
+    if own.n_remembered:
+        for i in range(n):
+            places[i] = place_in_memory(&own, block.values[i])
+        look_up(places, own.remembered, n)
+        for i in range(n):
+            out[i], is_open[i] = places[i], (places[i] == 0) & (block.values[i] == block.values[i])
+    elif are_floats:
+        for i in range(n):
+            out[i], is_open[i] = code, (block.values[i] < value) | (block.values[i] > value)
+    else:
+        for i in range(n):
+            out[i], is_open[i] = code, block.keys[i] != key
+
+
+cdef inline void searched_codes(
+    const CodeMap* code_map, Block* block, bint are_floats, Py_ssize_t n, code_t* out
+) noexcept nogil:
+    """As knot_codes, for a block. What is NaN gets any code."""
+    cdef uint8_t is_open[PICKING_ROOM]
+    cdef uint8_t places[PICKING_ROOM]
     cdef code_t codes[BLOCK]
-    cdef int64_t commonest = code_map.keys[code_map.commonest]
-    cdef code_t code = code_map.knots[code_map.commonest].at
-    cdef Py_ssize_t i, n_others = 0
-    for i in range(n):
-        out[i], is_other[i] = code, keys[i] != commonest
-    for i in range(n):
-        places[n_others] = i  # the next overwrites it unless it is another value
-        n_others += is_other[i]
-    cdef double other_values[BLOCK]
-    cdef int64_t other_keys[BLOCK]
-    for i in range(n_others):
-        other_values[i], other_keys[i] = values[places[i]], keys[places[i]]
-    knot_codes(code_map, other_values, other_keys, n_others, codes, True)
-    for i in range(n_others):
+    cdef Block others
+    cdef Py_ssize_t i
+    cdef int64_t filler = code_map.keys[1]  # a knot marks no gap as filled
+    cdef int32_t place
+    cdef bint has_quick = code_map.n_remembered or code_map.commonest
+    if has_quick:
+        quick_codes(code_map, block, are_floats, n, out, is_open)
+        n = pick_flagged(places, is_open, n)
+        for i in range(n):
+            others.values[i], others.keys[i] = block.values[places[i]], 0 if are_floats else block.keys[places[i]]
+        block = &others
+    if are_floats:
+        for i in range(n):
+            block.keys[i] = key_of_float(block.values[i]) if block.values[i] == block.values[i] else filler
+    knot_codes(code_map, block.values, block.keys, n, &codes[0] if has_quick else out, True)
+    for i in range(n if has_quick else 0):
         out[places[i]] = codes[i]
+    for i in range(n if code_map.n_remembered else 0):
+        place = place_in_memory(code_map, block.values[i])
+        if place < code_map.n_remembered:
+            code_map.remembered[place] = codes[i]  # any thread would write the same
 
 
 cdef code_t code_of_key(const CodeMap* code_map, const Column* column, int64_t key) noexcept nogil:
@@ -212,9 +254,9 @@ cdef int fit_smooth(
     CodeMap* code_map, const Column* column, const int64_t* sample, Py_ssize_t n, Py_ssize_t n_rows
 ) except -1 nogil:
     """Share the codes among the cells by a smoothed distribution of the sample, with exponential tails."""
-    cdef Py_ssize_t i, cell, below = 0, above = 0, tail = min(8, n - 1)
-    cdef double value, rank, low, high, reach = 0, idle_until = -INFINITY
-    cdef int start = FIRST_CODE, stop
+    cdef Py_ssize_t i, cell = 0, below = 0, above = 0, tail = min(8, n - 1)
+    cdef double value, rank, low, high, idle_until, reach = 0
+    cdef int stop, width, start = FIRST_CODE, step = COARSE_STEP if n_rows <= COARSE_ROWS else 1
     code_map.kind, code_map.last_code = SMOOTH, LAST_CODE
     value = number_of_key(column, sample[n // 2])
     code_map.centre = value if isfinite(value) else 0
@@ -225,11 +267,16 @@ cdef int fit_smooth(
     code_map.cells = <uint32_t*>allocate(N_CELLS * sizeof(uint32_t))
     low = high = distance_of(code_map, column, sample[0])
     cdef double lower_spread = (distance_of(code_map, column, sample[tail]) - low) / 2 + 1e-12
-    for cell in range(N_CELLS):
-        value = distance_at((cell + 1) << CELL_BITS)
-        if value < idle_until:
-            code_map.cells[cell] = <uint32_t>start << 16
-            continue
+    idle_until = low - lower_spread * TAIL_SPREADS
+    while cell < N_CELLS:
+        stop = position_of(idle_until, 0, 1) >> CELL_BITS if idle_until < 1 else N_CELLS
+        for i in range(cell, stop):
+            code_map.cells[i] = <uint32_t>start << 16
+        cell = max(cell, stop)
+        if cell == N_CELLS:
+            break
+        step = min(step, N_CELLS - cell)
+        value = distance_at((cell + step) << CELL_BITS)
         while high <= value and above < n - 1:
             below, above = above, above + min(1 + min(above, n - 1 - above) // 4, 32)
             low, high = high, distance_of(code_map, column, sample[above])
@@ -240,24 +287,33 @@ cdef int fit_smooth(
             # Most cells are slivers next to the median. Those that would hold under two rows get no codes.
             idle_until = min(value + 2.0 * n / n_rows * (high - low) / (above - below), high)
         else:
-            rank = n + 1 - exp(
-                2 * (high - value) / (high - distance_of(code_map, column, sample[n - 1 - tail]) + 1e-12)
-            )
+            value = 2 * (value - high) / (high - distance_of(code_map, column, sample[n - 1 - tail]) + 1e-12)
+            rank, idle_until = n + 1 - exp(-value), INFINITY if value > TAIL_SPREADS else high
         stop = max(FIRST_CODE + <int>(share_of_codes(min(rank / (n + 1), 1.0)) * (N_CODES - 1)), start)
-        code_map.cells[cell] = <uint32_t>start << 16 | (stop - start)
-        start = stop
+        width = (stop - start) // step
+        for i in range(step):
+            code_map.cells[cell + i] = <uint32_t>(start + i * width) << 16 | width
+        start, cell = start + step * width, cell + step
     return 0
 
 
 cdef Py_ssize_t longest_run(
     const CodeMap* code_map, const Column* column, const int64_t* sample, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t i, run = 0, longest = 0
-    cdef int code, previous = -1
-    for i in range(n):
-        code = code_of_key(code_map, column, sample[i])
-        run = run + 1 if code == previous else 1
-        longest, previous = max(longest, run), code
+    """Of equal codes in the sample, under a smooth map."""
+    cdef double values[BLOCK]
+    cdef code_t codes[BLOCK]
+    cdef Py_ssize_t i, size, done = 0, run = 0, longest = 0
+    cdef int previous = -1
+    while done < n:
+        size = min(BLOCK, n - done)
+        for i in range(size):
+            values[i] = number_of_key(column, sample[done + i])
+        smooth_codes(code_map, values, size, codes)
+        for i in range(size):
+            run = run + 1 if codes[i] == previous else 1
+            longest, previous = max(longest, run), codes[i]
+        done += size
     return longest
 
 
@@ -297,6 +353,22 @@ cdef int fit_guide(CodeMap* code_map, const Column* column) except -1 nogil:
         shift += 1
     if by_value > 1 and holds_floats(column) and fill_guide(code_map, column, shift) >= by_value:
         fill_guide(code_map, column, 0)
+    return 0
+
+
+cdef int make_memory(CodeMap* code_map, const Column* column, Py_ssize_t n_rows) except -1 nogil:
+    """Where the knots are whole numbers that lie close together, so that a table repays the first search for each."""
+    cdef Py_ssize_t i, last = code_map.n_knots - 1
+    cdef double value, lowest = number_of_key(column, code_map.keys[1])
+    cdef double span = number_of_key(column, code_map.keys[last]) - lowest + 1
+    if last < FEW_KNOTS or not (fabs(lowest) < INT32_MAX and span <= min(n_rows // ROWS_PER_PLACE, MOST_REMEMBERED)):
+        return 0
+    for i in range(1, last + 1):
+        value = number_of_key(column, code_map.keys[i])
+        if value != floor(value):
+            return 0
+    code_map.remembered = <uint32_t*>allocate_zeros((<size_t>span + 1) * sizeof(uint32_t))
+    code_map.lowest, code_map.n_remembered = <int>lowest, <int>span
     return 0
 
 
@@ -388,14 +460,7 @@ cdef vectorised code_values(
         if code_map.kind == SMOOTH:
             smooth_codes(code_map, block.values, n, codes)
         else:
-            if holds_floats(column):
-                key = code_map.keys[1]
-                for i in range(n):
-                    block.keys[i] = key_of_float(block.values[i]) if block.values[i] == block.values[i] else key
-            if code_map.commonest:
-                codes_around_commonest(code_map, block.values, block.keys, n, codes)
-            else:
-                knot_codes(code_map, block.values, block.keys, n, codes, True)
+            searched_codes(code_map, &block, holds_floats(column), n, codes)
         for i in range(n):
             codes[i] = codes[i] if block.values[i] == block.values[i] else MISSING
     if column.gaps != NULL:
@@ -425,6 +490,7 @@ cdef int fit_map(
         # One code that holds more rows than a bin of the root should is a heavy value or a tight cluster.
         if longest_run(code_map, column, sample, n) > 3 + n / sqrt(n_rows + 1.0):
             fit_knots(code_map, column, sample, n)
+            make_memory(code_map, column, n_rows)
     code_map.n_free = 1 + column.n_special
     return 0
 

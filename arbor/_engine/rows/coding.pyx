@@ -78,6 +78,7 @@ cdef class Coding:
         if self.maps != NULL:
             for j in range(self.n_inputs):
                 free(self.maps[j].cells)
+                free(self.maps[j].remembered)
                 free(self.maps[j].keys)
                 free(self.maps[j].knots)
                 free(self.maps[j].between)
@@ -120,8 +121,9 @@ cdef class Coding:
             for sparse_input in range(first, stop):
                 self.fit_sparse(sparse_input)
             return
-        samples = np.full((stop - first, max(self.sample_size, 1)), INT64_MAX)
+        samples = np.empty((stop - first, max(self.sample_size, 1)), np.int64)
         cdef int64_t[:, ::1] keys = samples
+        keys[:] = INT64_MAX
         cdef Py_ssize_t[::1] counts = np.zeros(stop - first, np.intp)
         cdef Py_ssize_t i, j, row
         cdef int64_t key = 0

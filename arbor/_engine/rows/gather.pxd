@@ -3,14 +3,13 @@ from libc.stdint cimport int32_t, int64_t
 from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport ORDINARY, Run, read_key, run_around
 from ..core.memory cimport Buffer
-from ..core.records cimport Form, Item, Record, Segment, record_at, record_size
+from ..core.records cimport RECORDS_AHEAD, Form, Item, Record, Segment, record_at, record_size
 from ..core.types cimport Column, ensure, prefetch
 from .code_map cimport code_t
 from .coding cimport CodeView, codes_of, count_tiles
 
-cdef enum:  # how far a loop prefetches
-    RECORDS_AHEAD = 256
-    VALUES_AHEAD = 16
+cdef enum:
+    VALUES_AHEAD = 16  # of the one that is read, to prefetch
 
 
 # A closed range of one input's codes.

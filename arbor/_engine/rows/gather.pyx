@@ -5,6 +5,8 @@ from libc.string cimport memcpy, memset
 
 from ..core.columns cimport listed_before
 from ..core.memory cimport extend, reserve
+from ..core.picking cimport PICKING_ROOM, bits_of_flags, pick_flagged
+from ..core.records cimport RECORDS_AHEAD
 from ..core.types cimport lowest_bit, vectorised
 from .coding cimport TILE, table_row
 
@@ -12,7 +14,7 @@ cdef enum:
     BLOCK = 256  # rows whose codes stay in cache while every window looks at them
     MAX_LAYERS = 8
     FLAG_WORDS = TILE >> 3  # of a row, at a byte an input
-    AHEAD = 32
+    AHEAD = 128
     MAX_HITS = 2048      # that are put in order of their windows at once
     MAX_SIEVED = 512     # windows of one tile
     MIN_SIEVED = 3       # inputs
@@ -36,20 +38,6 @@ cdef struct Hit:
     uint32_t place  # in its segment
     code_t code
     uint16_t window
-
-
-cdef inline uint64_t bits_of_flags(const uint8_t* flags, int n_words) noexcept nogil:
-    """Eight flags of 0 or 1 a word, as bits.
-
-    Byte k of a little-endian word is worth 2**(8k) and the factor has a bit at 56 - 7k, so the product has the flag at
-    bit 56 + k: 1 0 0 1 0 0 0 0 gives 0b1001.
-    """
-    cdef uint64_t word, bits = 0
-    cdef int i
-    for i in range(n_words):
-        memcpy(&word, flags + 8 * i, 8)
-        bits |= (word * 0x0102040810204080ULL) >> 56 << 8 * i
-    return bits
 
 
 cdef void lay_sieve(Sieve* sieve, const CodeView* codes, const Window* windows, Py_ssize_t n) noexcept nogil:
@@ -82,6 +70,7 @@ cdef inline void flag_rows(
     memcpy(span, sieve.size, n_layers * sizeof(span[0]))
     for i in range(n):
         row = by_row + (<Record*>(segment.records + min(start + i + AHEAD, segment.count - 1) * size)).row * stride
+        prefetch(segment.records + (start + i + AHEAD + RECORDS_AHEAD) * size)
         prefetch(row)
         prefetch(row + TILE - 1)
         memcpy(codes, by_row + (<Record*>(segment.records + (start + i) * size)).row * stride, sizeof(codes))
@@ -96,13 +85,14 @@ cdef inline void flag_rows(
 
 
 cdef vectorised pass_sieve(
-    uint16_t* passed, uint32_t* lanes, Py_ssize_t* n_passed, const Sieve* sieve, Segment segment, Py_ssize_t start,
+    uint8_t* passed, uint32_t* lanes, Py_ssize_t* n_passed, const Sieve* sieve, Segment segment, Py_ssize_t start,
     Py_ssize_t n, Py_ssize_t size,
 ) noexcept nogil:
     """List those of up to BLOCK rows that lie in some layer, each with a bit for every input on which it does."""
     cdef uint8_t flags[BLOCK * TILE]
     cdef uint64_t words[FLAG_WORDS]
-    cdef Py_ssize_t i, count = 0
+    cdef uint8_t passes[PICKING_ROOM]
+    cdef Py_ssize_t i, count
     if sieve.n_layers <= 2:
         flag_rows(flags, sieve, segment, start, n, size, 2)
     elif sieve.n_layers <= 4:
@@ -111,8 +101,8 @@ cdef vectorised pass_sieve(
         flag_rows(flags, sieve, segment, start, n, size, MAX_LAYERS)
     for i in range(n):
         memcpy(words, flags + i * TILE, TILE)
-        passed[count] = i  # the next row overwrites it unless it has a flag
-        count += (words[0] | words[1] | words[2] | words[3]) != 0
+        passes[i] = (words[0] | words[1] | words[2] | words[3]) != 0
+    count = pick_flagged(passed, passes, n)
     for i in range(count):
         lanes[i] = bits_of_flags(flags + passed[i] * TILE, FLAG_WORDS)
     n_passed[0] = count
@@ -160,7 +150,7 @@ cdef int gather_sieved(
 ) except -1 nogil:
     """Serve all windows of a tile in one read of each row."""
     cdef Hit hits[MAX_HITS + TILE]
-    cdef uint16_t passed[BLOCK + 1]
+    cdef uint8_t passed[PICKING_ROOM]
     cdef uint32_t lanes[BLOCK]
     cdef const code_t* row
     cdef code_t code
@@ -185,22 +175,17 @@ cdef int gather_sieved(
 
 
 cdef vectorised choose_rows(
-    uint16_t* chosen, Py_ssize_t* n_chosen, const code_t* row_codes, Py_ssize_t n, Window window
+    uint8_t* chosen, Py_ssize_t* n_chosen, const code_t* row_codes, Py_ssize_t n, Window window
 ) noexcept nogil:
-    """List the rows whose codes lie in a window, at a cost that follows their number more than the block's."""
-    cdef uint8_t inside[BLOCK]
-    cdef Py_ssize_t i, word, count = 0, n_words = (n + 63) // 64
+    """List the rows whose codes lie in a window."""
+    cdef uint8_t inside[PICKING_ROOM]
+    cdef uint8_t any_inside = False
     cdef code_t low = window.low, span = window.high - window.low
-    cdef uint64_t bits
-    for i in range(64 * n_words):
-        inside[i] = (<code_t>(row_codes[i] - low) <= span) & (<code_t>i < <code_t>n)
-    for word in range(n_words):
-        bits = bits_of_flags(inside + 64 * word, 8)
-        while bits:
-            chosen[count] = 64 * word + lowest_bit(bits)
-            count += 1
-            bits &= bits - 1  # clears the lowest bit: 0b1001 & 0b1000
-    n_chosen[0] = count
+    cdef Py_ssize_t i
+    for i in range(n):
+        inside[i] = <code_t>(row_codes[i] - low) <= span
+        any_inside |= inside[i]
+    n_chosen[0] = pick_flagged(chosen, inside, n) if any_inside else 0
 
 
 cdef int gather_block(
@@ -208,7 +193,7 @@ cdef int gather_block(
     Form form, bint by_column, bint with_keys,
 ) except -1 nogil:
     cdef code_t row_codes[BLOCK]
-    cdef uint16_t chosen[BLOCK]
+    cdef uint8_t chosen[PICKING_ROOM]
     cdef Py_ssize_t i, w, count, size = record_size(form)
     cdef Item* items
     for w in range(first, stop):

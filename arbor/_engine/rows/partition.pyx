@@ -3,15 +3,17 @@
 First each row gets a byte for its branch, from its code wherever that settles it. Then the records are copied out.
 """
 
-from libc.stdint cimport int8_t, uint8_t
-from libc.stdlib cimport free, realloc
+from libc.stdint cimport int8_t, uint8_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memmove, memset
 
 from ..core.allowed_cuts cimport searched_key
 from ..core.columns cimport MISSING, Columns, read_key
-from ..core.memory cimport SLACK, Mark, allocate
+from ..core.memory cimport Mark, allocate, shrunk
 from ..core.random cimport mix
-from ..core.records cimport COUNTS, WEIGHTED_COUNTS, Form, Record, has_weights, record_at, record_size
+from ..core.records cimport (
+    COUNTS, UNROLLED, WEIGHTED_COUNTS, Form, Record, has_weights, prefetch_records, record_at, record_size,
+)
 from ..core.routing cimport UNSEEN, branch_of_key, lowest_key, route
 from ..core.types cimport MAX_FREE, NOMINAL, ensure, vectorised
 from .code_map cimport FIRST_CODE, CodeMap, code_of_key, code_t, only_key
@@ -186,25 +188,31 @@ cdef inline void move_record(char* place, const char* record, Py_ssize_t size) n
     memcpy(place, &copy, size)
 
 
+cdef inline void copy_to_both(char** ends, const char* record, uint8_t branch, Py_ssize_t size) noexcept nogil:
+    """Only the end of the record's own child moves on. An `if` would be mispredicted half the time."""
+    cdef Py_ssize_t word
+    cdef uint64_t copy
+    for word in range(size // 8):
+        copy = (<const uint64_t*>record)[word]
+        (<uint64_t*>ends[0])[word] = (<uint64_t*>ends[1])[word] = copy
+    ends[0] += size - branch * size
+    ends[1] += branch * size
+
+
 cdef inline void copy_to_two(
     char* lower, char* upper, Segment segment, const uint8_t* branches, Py_ssize_t size
 ) noexcept nogil:
-    """Copy each record to the end of its child, chosen by a mask, since an `if` would be mispredicted half the time.
-
-    `is_upper` is all ones or 0, and the upper child ends at `lower + gap`. With records of 8 bytes:
-
-        branch   written at   lower   gap
-                                  0   800
-             0            0       8   792    lower moves on, and the gap closes by as much
-             1          800       8   800    lower stays, and the gap opens
-             1          808       8   808
-    """
-    cdef Py_ssize_t i, is_upper, gap = upper - lower
-    for i in range(segment.count):
-        is_upper = -<Py_ssize_t>branches[i]
-        move_record(lower + (gap & is_upper), segment.records + i * size, size)
-        lower += size & ~is_upper
-        gap += (2 * size & is_upper) - size
+    cdef char* ends[2]
+    cdef Py_ssize_t group, i
+    ends[0], ends[1] = lower, upper
+    for group in range(segment.count // UNROLLED):
+        prefetch_records(segment.records + group * UNROLLED * size, size)
+        prefetch_records(ends[0], size)
+        prefetch_records(ends[1], size)
+        for i in range(UNROLLED):
+            copy_to_both(ends, segment.records + (group * UNROLLED + i) * size, branches[group * UNROLLED + i], size)
+    for i in range(segment.count // UNROLLED * UNROLLED, segment.count):
+        copy_to_both(ends, segment.records + i * size, branches[i], size)
 
 
 cdef void pick_out(
@@ -251,11 +259,6 @@ cdef inline void copy_to_children(
             fraction.first *= shares[b]
             fraction.count = fraction.count if b == largest else 0
             ends[b] += size
-
-
-cdef inline void* shrunk(void* block, size_t size) noexcept nogil:
-    cdef void* smaller = realloc(block, size + SLACK)
-    return block if smaller == NULL else smaller
 
 
 cdef int partition(

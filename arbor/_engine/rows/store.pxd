@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from ..core.memory cimport Buffer, Scratch
 from ..core.records cimport Form, Layout, Segment, lane_t
@@ -65,6 +66,22 @@ cdef void unpack_rows(Rows* rows, Form form) noexcept nogil
 cdef inline size_t size_of_bins(const Request* request) noexcept nogil:
     # One more than the bins, in front of them, makes room for the first edge.
     return ((<const Grid*>request.payload).n_bins + 1) * request.layout.n_lanes * sizeof(lane_t)
+
+
+cdef inline Py_ssize_t count_rows(const Rows* rows) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    for i in range(rows.n_segments):
+        count += rows.segments[i].count
+    return count
+
+
+cdef inline Segment joined(void* records, const Rows* rows, Py_ssize_t size) noexcept nogil:
+    """A copy of all the segments as one, in memory that has room for them."""
+    cdef Py_ssize_t i, count = 0
+    for i in range(rows.n_segments):
+        memcpy(<char*>records + count * size, rows.segments[i].records, rows.segments[i].count * size)
+        count += rows.segments[i].count
+    return Segment(<char*>records, count)
 
 
 cdef inline void free_rows(Rows* rows) noexcept nogil:

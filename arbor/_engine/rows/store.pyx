@@ -12,7 +12,7 @@ from ..core.records cimport (
     record_size, set_outputs,
 )
 from ..core.summary cimport merge_summaries, summarise
-from ..core.types cimport CACHE_LINE, MAX_BRANCHES, ROWS, prefetch
+from ..core.types cimport CACHE_LINE, MAX_BRANCHES, ROWS, prefetch, vectorised
 from .code_map cimport code_t
 from .coding cimport CACHED_BYTES, count_tiles, next_cache_line
 from .gather cimport Gathering, gather, gather_sparse
@@ -29,7 +29,7 @@ cdef enum:
     SEGMENT_ROWS = 16384   # or fewer in a wide table, down to a quarter
     SEGMENT_CELLS = 1 << 20
     SHARED_CELLS = 100000  # less work than this is not worth waking threads for
-    AHEAD = 48             # rows between one that is prefetched and one that is copied
+    AHEAD = 128            # rows between one that is prefetched and one that is copied
 
 
 cdef inline Layout layout_of_children(const Request* request) noexcept nogil:
@@ -101,13 +101,6 @@ cdef class Store:
         return 0
 
 
-cdef Py_ssize_t count_rows(const Rows* rows) noexcept nogil:
-    cdef Py_ssize_t i, count = 0
-    for i in range(rows.n_segments):
-        count += rows.segments[i].count
-    return count
-
-
 cdef void unpack_rows(Rows* rows, Form form) noexcept nogil:
     cdef Py_ssize_t s, i
     cdef Record* record
@@ -134,14 +127,16 @@ cdef inline void copy_rows(
             memcpy(out + i * stride + min(8 * piece, last), codes + rows[i] * stride + min(8 * piece, last), 16)
 
 
+cdef vectorised write_summary(double* summary, Segment segment, const Layout* layout) noexcept nogil:
+    summarise(summary, segment, layout)
+
+
 cdef int join_segments(Rows* rows, Py_ssize_t count, Py_ssize_t size) except -1 nogil:
-    cdef char* records = <char*>allocate(count * size)
-    cdef Py_ssize_t i, done = 0
+    cdef Segment whole = joined(allocate(count * size), rows, size)
+    cdef Py_ssize_t i
     for i in range(rows.n_segments):
-        memcpy(records + done * size, rows.segments[i].records, rows.segments[i].count * size)
-        done += rows.segments[i].count
         free(rows.segments[i].records)
-    rows.segments[0], rows.n_segments = Segment(records, count), 1
+    rows.segments[0], rows.n_segments = whole, 1
     return 0
 
 
@@ -379,7 +374,7 @@ cdef class LocalStore(Store):
                 for b in range(request.n_children):
                     children[b].segments[i] = made[b]
             for b in range(request.n_children):
-                summarise(<double*>extend(reply, new_layout.summary_width * sizeof(double)), made[b], &new_layout)
+                write_summary(<double*>extend(reply, new_layout.summary_width * sizeof(double)), made[b], &new_layout)
         return 0
 
     cdef int ask(

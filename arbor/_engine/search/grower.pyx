@@ -466,7 +466,7 @@ cdef class Grower:
 
     cdef int move_rules_to_arena(self, GrowingNode* node) except -1 nogil:
         cdef size_t n_rules = node.rules.size, n_entries = node.entries.size  # in bytes
-        cdef char* kept = <char*>memcpy(self.arena.take(n_rules + n_entries), node.rules.data, n_rules)
+        cdef char* kept = <char*>memcpy(self.arena.take_exactly(n_rules + n_entries), node.rules.data, n_rules)
         if n_entries:
             memcpy(kept + n_rules, node.entries.data, n_entries)
         set_aside(&node.rules, &self.idle_rules)

@@ -17,6 +17,7 @@ cdef struct GrowingNode:
     int depth
     int n_surrogates
     int n_competitors
+    bint on_trial    # its split gains nothing, and nor does any below it so far
     Buffer rules     # empty until a search has found one; without a capacity once it lies in an arena
     Buffer entries
     Buffer stowed  # takes their place once the node is split, if they are many
@@ -27,7 +28,6 @@ cdef struct GrowingNode:
     double loss      # under a quantile: that of its rows about the next field
     double quantile
     double n_gathered
-    bint on_trial    # its split gains nothing, and nor does any below it so far
     uint64_t seed
     Rows rows
     Histogram histogram  # may hold just the parent's grid, which then bounds the codes
@@ -63,6 +63,9 @@ cdef class OpenLeaf:
 
 
 cdef GrowingNode* new_nodes(int n, const Layout* layout, Scratch arena) except NULL nogil
+cdef void release_node(GrowingNode* node) noexcept nogil
+cdef void free_below(GrowingNode* top) noexcept nogil
+cdef object array_of(const Buffer* buffer, dtype)
 cdef OpenLeaf leaf_of(GrowingTree tree, GrowingNode* node)
 cdef double weighted_total(const GrowingNode* node, const Settings* settings) noexcept nogil
 cdef bint can_split(const double* summary, int depth, const Settings* settings) noexcept nogil

@@ -1,4 +1,4 @@
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,14 +23,6 @@ class _Start(Protocol):
     @property
     def highest(self) -> float: ...
 
-class Grown(NamedTuple):
-    links: NDArray[np.void]
-    rules: NDArray[np.void]
-    entries: NDArray[np.void]
-    summaries: NDArray[np.float64]
-    bounds: NDArray[np.float64]  # on each node's prediction
-    complete: NDArray[np.bool_]  # for each input, whether it is known to have no gaps
-
 class OpenLeaf:
     n_rows: float
     is_divisible: bool
@@ -46,4 +38,3 @@ class GrowingTree:
     root_leaf: OpenLeaf
     def __init__(self, store: Store, settings: _Settings, start: _Start) -> None: ...
     def limit_depth(self, max_depth: int) -> None: ...
-    def flatten(self) -> Grown: ...

@@ -1,43 +1,32 @@
-"""A tree under construction, and its conversion to flat arrays."""
+"""A tree under construction."""
 
 cimport cython
 from libc.math cimport fabs
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memset
 
 from ..core.flags cimport count_flags
 from ..core.impurities cimport CUSTOM, has_deviance
-from ..core.memory cimport Scratch, allocate_zeros, append, extend, release, take_zeros
-from ..core.records cimport (
-    SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, plain_width, with_outputs, with_parts,
-)
-from ..core.types cimport (
-    CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT, Column, Entry, Node, prefetch,
-)
+from ..core.memory cimport Scratch, allocate, release
+from ..core.records cimport SQUARED, UNWEIGHTED, lane_t, make_layout, nothing_between, with_outputs, with_parts
+from ..core.types cimport CLASSES, LEAST_VARIANCE, MAX_BRANCHES, MEAN, ROWS, SSE, TIE, WEIGHT
 from ..rows.gaps cimport find_complete
 from ..rows.histogram cimport Axis, axes_of, grid_of
 from ..core.settings cimport Limits
 from ..rows.store cimport LOAD, Request, free_rows
 from .quantiles cimport measure_quantile
-from .stowed_entries cimport unstow_entries
-
-from collections import namedtuple
 
 import numpy as np
 
-from ..core.columns import ENTRY_DTYPE, NODE_DTYPE, RULE_DTYPE
-
-cdef enum:
-    AHEAD = 8  # nodes
-
-Grown = namedtuple("Grown", ["links", "rules", "entries", "summaries", "bounds", "complete"])
+from ..core.columns import ENTRY_DTYPE, RULE_DTYPE
 
 
 cdef GrowingNode* new_nodes(int n, const Layout* layout, Scratch arena) except NULL nogil:
     """Without an arena, they are the caller's to free."""
     cdef size_t size = sizeof(GrowingNode) + layout.summary_width * sizeof(double)
-    cdef GrowingNode* nodes = <GrowingNode*>(allocate_zeros(n * size) if arena is None else take_zeros(arena, n * size))
+    cdef GrowingNode* nodes = <GrowingNode*>(allocate(n * size) if arena is None else arena.take_exactly(n * size))
     cdef int i
+    memset(nodes, 0, n * size)
     for i in range(n):
         nodes[i].summary = <double*>(nodes + n) + i * layout.summary_width
     return nodes
@@ -48,21 +37,25 @@ cdef inline void release_own(Buffer* buffer) noexcept nogil:
         release(buffer)
 
 
-cdef void free_tree(GrowingNode* root) noexcept nogil:
-    cdef GrowingNode* node = root
-    while node != NULL:  # no recursion: trees can be very deep
+cdef void release_node(GrowingNode* node) noexcept nogil:
+    """Free what a node holds outside the arenas."""
+    release_own(&node.rules)
+    release_own(&node.entries)
+    release_own(&node.stowed)
+    release_own(&node.histogram.grid)
+    release_own(&node.histogram.edges)
+    free_rows(&node.rows)
+
+
+cdef void free_below(GrowingNode* top) noexcept nogil:
+    cdef GrowingNode* node = top
+    while node != top or node.n_children:  # no recursion: trees can be very deep
         if node.n_children:
             node.n_children -= 1
             node = node.children + node.n_children
-            continue
-        release_own(&node.rules)
-        release_own(&node.entries)
-        release_own(&node.stowed)
-        release_own(&node.histogram.grid)
-        release_own(&node.histogram.edges)
-        free_rows(&node.rows)
-        node = node.parent
-    free(root)
+        else:
+            release_node(node)
+            node = node.parent
 
 
 cdef double weighted_total(const GrowingNode* node, const Settings* settings) noexcept nogil:
@@ -85,42 +78,8 @@ cdef bint can_split(const double* summary, int depth, const Settings* settings) 
     return summary[SSE] > LEAST_VARIANCE * summary[WEIGHT] or settings.limits.kernel == CUSTOM
 
 
-cdef inline void prefetch_queued(const Buffer* queue, Py_ssize_t position) noexcept nogil:
-    """Breadth first, nodes lie far apart in memory. Fetch a later one, and what a nearer one points to."""
-    cdef GrowingNode** nodes = <GrowingNode**>queue.data + position
-    if (position + 2 * AHEAD) * sizeof(GrowingNode*) < queue.size:
-        prefetch(nodes[2 * AHEAD])
-        prefetch(&nodes[2 * AHEAD].summary)
-        prefetch(&nodes[2 * AHEAD].on_trial)
-        prefetch(nodes[AHEAD].summary)
-        prefetch(nodes[AHEAD].rules.data)
-        prefetch(nodes[AHEAD].entries.data)
-
-
 cdef object array_of(const Buffer* buffer, dtype):
     return np.frombuffer(bytearray(buffer.data[:buffer.size]) if buffer.size else bytearray(), dtype)
-
-
-cdef object join_entries(const Buffer* nodes, Py_ssize_t n_entries, const Column* columns):
-    """The entries of all split nodes, written straight to their array: with many levels they are most of a tree."""
-    entries = np.zeros(n_entries, ENTRY_DTYPE)
-    cdef uint8_t[::1] raw = entries.view(np.uint8)
-    cdef Entry* out = <Entry*>&raw[0] if n_entries else NULL
-    cdef const GrowingNode* node
-    cdef const Rule* rule
-    cdef const char* stowed
-    cdef size_t position, i
-    for position in range(nodes.size // sizeof(GrowingNode*)):
-        node = (<GrowingNode**>nodes.data)[position]
-        stowed = node.stowed.data
-        for i in range(1 + node.n_surrogates + node.n_competitors if node.n_children and not node.on_trial else 0):
-            rule = <const Rule*>node.rules.data + i
-            if stowed == NULL:
-                memcpy(out, <const Entry*>node.entries.data + rule.first_entry, rule.n_entries * sizeof(Entry))
-            else:
-                stowed = unstow_entries(out, stowed, rule, columns)
-            out += rule.n_entries
-    return entries
 
 
 @cython.final
@@ -170,7 +129,10 @@ cdef class GrowingTree:
             self.measure(self.root, scratch)
 
     def __dealloc__(self):
-        free_tree(self.root)
+        if self.root != NULL:
+            free_below(self.root)
+            release_node(self.root)
+        free(self.root)
 
     cdef void survey_inputs(self) noexcept:
         cdef Py_ssize_t j
@@ -214,58 +176,6 @@ cdef class GrowingTree:
     def limit_depth(self, int max_depth):
         """Change the depth limit for Growers made from now on."""
         self.settings.limits.max_depth = max_depth
-
-    def flatten(self):
-        """The nodes as arrays, breadth first. Splits that are still on trial are left out.
-
-        Under a quantile, a summary goes on with the node's loss, as its DEVIANCE, and then its quantile.
-        """
-        cdef Buffer queue, links, rules, summaries, bounds
-        queue = links = rules = summaries = bounds = Buffer(NULL, 0, 0)
-        cdef Py_ssize_t position = 0, i, n_entries = 0, n_children
-        cdef GrowingNode* node = self.root
-        cdef GrowingNode* child
-        cdef Node* link
-        cdef Rule* copied
-        try:
-            append(&queue, &node, sizeof(GrowingNode*))
-            (<Node*>extend(&links, sizeof(Node))).parent = -1
-            while position < <Py_ssize_t>(queue.size // sizeof(GrowingNode*)):
-                node, link = (<GrowingNode**>queue.data)[position], <Node*>links.data + position
-                prefetch_queued(&queue, position)
-                n_children = 0 if node.on_trial else node.n_children
-                link[0] = Node(
-                    link.parent, 0, n_children, node.depth - self.root.depth, rules.size // sizeof(Rule), 0, 0
-                )
-                append(&summaries, node.summary, plain_width(&self.layout) * sizeof(double))
-                if self.settings.limits.quantile:
-                    append(&summaries, &node.loss, 2 * sizeof(double))
-                append(&bounds, &node.lowest, 2 * sizeof(double))
-                if n_children == 0:
-                    self.store.mark_leaf(&node.rows, position)
-                else:
-                    link.first_child = queue.size // sizeof(GrowingNode*)
-                    link.n_surrogates, link.n_competitors = node.n_surrogates, node.n_competitors
-                    copied = <Rule*>append(&rules, node.rules.data, node.rules.size)
-                    for i in range(1 + node.n_surrogates + node.n_competitors):
-                        copied[i].first_entry, n_entries = n_entries, n_entries + copied[i].n_entries
-                for i in range(n_children):
-                    child = node.children + i
-                    append(&queue, &child, sizeof(GrowingNode*))
-                    (<Node*>extend(&links, sizeof(Node))).parent = position
-                position += 1
-            entries = join_entries(&queue, n_entries, self.store.coding.columns.columns)
-            return Grown(
-                array_of(&links, NODE_DTYPE), array_of(&rules, RULE_DTYPE), entries,
-                array_of(&summaries, np.float64).reshape(position, -1), array_of(&bounds, np.float64).reshape(-1, 2),
-                np.array(self.complete, bool),
-            )
-        finally:
-            release(&queue)
-            release(&links)
-            release(&rules)
-            release(&summaries)
-            release(&bounds)
 
 
 @cython.final

@@ -14,12 +14,12 @@ from ..core.flags cimport count_flags, next_flagged
 from ..core.impurities cimport AGREEMENT, traits_of
 from ..core.memory cimport Mark, Scratch
 from ..core.pacing cimport pace
-from ..core.records cimport Addend, Segment, add_to_bin, addend_of, has_outputs, lane_t, record_at, record_size
+from ..core.records cimport Addend, add_to_bin, addend_of, has_outputs, lane_t, record_at, record_size
 from ..core.settings cimport IN_SEARCH, Limits
 from ..core.types cimport TIE
 from ..rows.gather cimport columns_pay, read_codes
 from ..rows.histogram cimport Grid, axis_of, edge_after_all, grid_of
-from ..rows.store cimport Rows
+from ..rows.store cimport Rows, count_rows, joined
 from .candidates cimport SCREENED, begin_listing, frame_of, limits_of, most_groups
 from .cut_gains cimport MOST_LANES, Cuts, cut_channel, cut_classes, read_channel, read_classes
 from .few_rows cimport FEW_ROWS, Ceiling, ceiling_of, round_rows
@@ -57,20 +57,6 @@ cdef double most_rows_swept(const Settings* settings, const Layout* layout) noex
     return n_classes * (ROWS_PER_CLASS + ROWS_PER_SQUARED_CLASS * n_classes)
 
 
-cdef int join(Segment* whole, const Rows* rows, Py_ssize_t size, Scratch scratch) except -1 nogil:
-    cdef Py_ssize_t s, done = 0
-    whole[0] = rows.segments[0]
-    if rows.n_segments == 1:
-        return 0
-    for s in range(1, rows.n_segments):
-        whole.count += rows.segments[s].count
-    whole.records = <char*>scratch.take(whole.count * size)
-    for s in range(rows.n_segments):
-        memcpy(whole.records + done * size, rows.segments[s].records, rows.segments[s].count * size)
-        done += rows.segments[s].count
-    return 0
-
-
 cdef int take_swept(Swept* swept, Py_ssize_t n, Scratch scratch) except -1 nogil:
     swept.gains = <double*>scratch.take(n * sizeof(double))
     return take_order(&swept.order, n, scratch)
@@ -82,7 +68,9 @@ cdef int begin_sweep(Sweep* sweep, Search search) except -1 nogil:
     own.form, own.view = search.question.layout.form, rows.packed
     if own.view == NULL:
         own.view = &search.reader.store.codes.view
-    join(&own.segment, rows, record_size(own.form), search.scratch)
+    own.segment = rows.segments[0]
+    if rows.n_segments > 1:
+        own.segment = joined(search.scratch.take(count_rows(rows) * record_size(own.form)), rows, record_size(own.form))
     cdef const uint8_t* allowed = search.question.allowed
     own.by_column = own.view.by_column != NULL and allowed != NULL and columns_pay(
         own.view, own.segment, own.form, count_flags(allowed, own.view.n_inputs)

@@ -5,7 +5,7 @@ from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memcpy
 
 from ..core.columns cimport holds_floats, load_float
-from ..core.memory cimport Buffer, append, reserve
+from ..core.memory cimport Buffer, append, release, reserve
 from ..core.routing cimport UNSEEN
 from ..core.types cimport DISTRIBUTE, Column, Node, Rule
 from .steps cimport Router, choose
@@ -85,15 +85,27 @@ cdef inline int pass_down(Blender* blender, Visit visit) except -1 nogil:
     return 0
 
 
-cdef inline int blend_block(Blender* blender, const int32_t* rows, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
-    cdef Visit visit = Visit(0, stop - start)
-    cdef Fraction whole
+cdef inline int add_whole_row(Blender* blender, int32_t row, int32_t place) except -1 nogil:
+    cdef Fraction whole = Fraction(row, place, 1.0)
+    append(&blender.fractions, &whole, sizeof(Fraction))
+    blender.refusing[place] = -1
+    return 0
+
+
+cdef inline void release_blender(Blender* blender) noexcept nogil:
+    release(&blender.visits)
+    release(&blender.fractions)
+    release(&blender.here)
+
+
+cdef inline int blend_rows(Blender* blender) except -1 nogil:
+    """For the rows added since the last call, add to `means`, and note any node that refuses one."""
+    cdef Visit visit = Visit(0, blender.fractions.size // sizeof(Fraction))
     cdef const Fraction* reached
     cdef const double* values
     cdef Py_ssize_t i, k, width = blender.width
-    for i in range(start, stop):
-        whole = Fraction(rows[i], i, 1.0)
-        append(&blender.fractions, &whole, sizeof(Fraction))
+    if visit.count == 0:
+        return 0
     append(&blender.visits, &visit, sizeof(Visit))
     while blender.visits.size:
         blender.visits.size -= sizeof(Visit)

@@ -13,13 +13,13 @@ from libc.string cimport memcpy, memset
 
 from ..core.columns cimport Columns, Run, holds_floats, load_float, load_integer, run_around
 from ..core.interrupts cimport allow_interrupt
-from ..core.memory cimport Buffer, allocate, allocate_zeros, release
+from ..core.memory cimport Buffer, allocate, allocate_zeros, release, reserve
 from ..core.routing cimport UNSEEN, branch_by_rule
 from ..core.types cimport (
     CACHE_LINE, FLOAT32, FLOAT64, INT32, INT64, INT8, MISSING_LEVEL, UNKNOWN_LEVEL, Column, Rule, Storage, prefetch,
 )
-from .blending cimport Blender, blend_block
-from .steps cimport Router, Share, Step, Steps, choose, next_stop, router_of
+from .blending cimport Blender, add_whole_row, blend_rows, release_blender
+from .steps cimport Router, Step, Steps, choose, router_of
 
 import numpy as np
 
@@ -301,32 +301,15 @@ def find_leaves(Steps steps, Columns columns, const int32_t[::1] rows, Py_ssize_
     return walk.n_stopped
 
 
-cdef int32_t blend_row(
-    const Router* router, const double* shares, const double* values, Py_ssize_t width, Py_ssize_t row, Share* stack,
-    double* mean,
-) noexcept nogil:
-    """Write the mean of `values` over the leaves that a row reaches. Returns the node that refuses it, or -1."""
-    cdef Py_ssize_t k, size = 1
-    cdef Share at
-    stack[0] = Share(0, 1.0)
-    memset(mean, 0, width * sizeof(double))
-    while True:
-        at = next_stop(router, shares, row, stack, &size)
-        if at.node < 0 or router.links[at.node].n_children:
-            return at.node
-        for k in range(width):
-            mean[k] += at.fraction * values[at.node * width + k]
-
-
 def blend(
     Steps steps, Columns columns, const int32_t[::1] rows, const double[::1] shares, const double[:, ::1] values
 ):
     """The mean of `values` over the leaves that each row reaches, and the node that refuses each row, or -1."""
     cdef Router router = steps.router(columns)
-    result = np.zeros((len(rows), values.shape[1])), np.full(len(rows), -1, np.int32)
+    result = np.zeros((len(rows), values.shape[1])), np.empty(len(rows), np.int32)
     cdef double[:, ::1] means = result[0]
     cdef int32_t[::1] refusing = result[1]
-    cdef Py_ssize_t start = 0, n = rows.shape[0]
+    cdef Py_ssize_t i, start = 0, n = rows.shape[0]
     cdef Buffer empty = Buffer(NULL, 0, 0)
     if n == 0:
         return result
@@ -337,13 +320,50 @@ def blend(
         with nogil:
             while start < n:
                 allow_interrupt()
-                blend_block(&blender, &rows[0], start, min(start + MAX_BLOCK, n))
+                for i in range(start, min(start + MAX_BLOCK, n)):
+                    add_whole_row(&blender, rows[i], i)
+                blend_rows(&blender)
                 start += MAX_BLOCK
     finally:
-        release(&blender.visits)
-        release(&blender.fractions)
-        release(&blender.here)
+        release_blender(&blender)
     return result
+
+
+cdef inline bint is_distributed(const Blender* blender, int32_t stop) noexcept nogil:
+    return stop >= 0 and blender.router.links[stop].n_children
+
+
+cdef int blend_stopped(Blender* blender, Buffer* means, const int32_t* rows, int32_t* stops, int n) except -1 nogil:
+    """Give the distributed ones among some rows their means. The stop of one that is refused becomes a complement."""
+    cdef size_t size = n * blender.width * sizeof(double)
+    cdef int i
+    blender.means = <double*>memset(reserve(means, size), 0, size)
+    for i in range(n):
+        if is_distributed(blender, stops[i]):
+            add_whole_row(blender, rows[i], i)
+    blend_rows(blender)
+    for i in range(n):
+        if is_distributed(blender, stops[i]) and blender.refusing[i] >= 0:
+            stops[i] = ~blender.refusing[i]
+    return 0
+
+
+cdef void add_values(
+    double* totals, const Blender* blender, const int32_t* stops, Py_ssize_t n, bint any_stopped
+) noexcept nogil:
+    cdef Py_ssize_t i, k, width = blender.width
+    cdef const double* values = blender.values
+    cdef const double* added
+    if width == 1 and not any_stopped:
+        for i in range(n):
+            totals[i] += values[stops[i]]
+        return
+    for i in range(n):
+        added = values + stops[i] * width
+        if any_stopped and is_distributed(blender, stops[i]):
+            added = blender.means + i * width
+        for k in range(width):
+            totals[i * width + k] += added[k]
 
 
 @cython.final
@@ -352,7 +372,7 @@ cdef class Walks:
 
     cdef list steps
     cdef Walk* walks
-    cdef Py_ssize_t n_trees, most_nodes
+    cdef Py_ssize_t n_trees
     cdef int64_t[::1] first_node
     cdef const uint8_t[::1] tested
     cdef const double[::1] shares
@@ -372,7 +392,6 @@ cdef class Walks:
             self.walks[t] = walk_of(tree, router_of(tree, NULL))
             self.walks[t].fetches = t == 0
             self.first_node[t + 1] = self.first_node[t] + len(tree.links)
-            self.most_nodes = max(self.most_nodes, len(tree.links))
             tested |= tree.tested
         if not len(shares) == len(values) == self.first_node[self.n_trees]:
             raise ValueError("every node needs a share and values")
@@ -387,44 +406,36 @@ cdef class Walks:
         Returns None, or the first refusal that it meets: a tree, a row and a node.
         """
         cdef const Column* table = (<Steps>self.steps[0]).router(columns).columns
-        cdef Py_ssize_t i, k, t, done = 0, width = self.values.shape[1]
-        cdef Py_ssize_t n_rows = len(positions) if totals is None else len(totals)
+        cdef Py_ssize_t i, t, done = 0, n_rows = len(positions) if totals is None else len(totals)
         cdef Block block = Block(columns, self.tested, n_rows, len(self.shares))
         cdef int32_t stops[MAX_BLOCK + LANES]
-        cdef int32_t refusing = -1
-        cdef const double* values
-        cdef const double* added
+        cdef int32_t refusing[MAX_BLOCK + LANES]
         cdef Walk walk
-        cdef double* mean = <double*>allocate(width * sizeof(double) + self.most_nodes * sizeof(Share))
-        with nogil:
-            while done < n_rows and refusing < 0:
-                block.load(NULL, start + done, start + n_rows)
-                for t in range(self.n_trees):
-                    walk, values = self.walks[t], &self.values[self.first_node[t], 0]
-                    walk.router.columns = table
-                    block.send(&walk, self.first_node[t], stops)
-                    if totals is not None and width == 1 and walk.n_stopped == 0:
-                        for i in range(block.count):
-                            (&totals[done, 0])[i] += values[stops[i]]
-                        continue
-                    for i in range(block.count):
-                        if stops[i] < 0:
-                            refusing = ~stops[i]
-                        elif totals is None:
+        cdef Buffer means = Buffer(NULL, 0, 0)
+        cdef Blender blender
+        memset(&blender, 0, sizeof(Blender))
+        blender.width, blender.refusing = self.values.shape[1], refusing
+        try:
+            with nogil:
+                while done < n_rows:
+                    block.load(NULL, start + done, start + n_rows)
+                    for t in range(self.n_trees):
+                        walk = self.walks[t]
+                        walk.router.columns = table
+                        block.send(&walk, self.first_node[t], stops)
+                        blender.router, blender.shares = walk.router, &self.shares[self.first_node[t]]
+                        blender.values = &self.values[self.first_node[t], 0]
+                        if walk.n_stopped and totals is not None:
+                            blend_stopped(&blender, &means, block.rows, stops, block.count)
+                        for i in range(block.count if walk.n_stopped else 0):
+                            if stops[i] < 0:
+                                with gil:
+                                    return t, block.rows[i], ~stops[i]
+                        if totals is not None:
+                            add_values(&totals[done, 0], &blender, stops, block.count, walk.n_stopped > 0)
+                        for i in range(block.count if totals is None else 0):
                             positions[done + i, t] = stops[i]
-                        else:
-                            added = values + stops[i] * width
-                            if walk.n_stopped and walk.router.links[stops[i]].n_children:
-                                added, refusing = mean, blend_row(
-                                    &walk.router, &self.shares[self.first_node[t]], values, width, block.rows[i],
-                                    <Share*>(mean + width), mean,
-                                )
-                            for k in range(width):
-                                totals[done + i, k] += added[k]
-                        if refusing >= 0:
-                            break
-                    if refusing >= 0:
-                        break
-                done += block.count
-        free(mean)
-        return None if refusing < 0 else (t, block.rows[i], refusing)
+                    done += block.count
+        finally:
+            release_blender(&blender)
+            release(&means)

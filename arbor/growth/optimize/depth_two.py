@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._engine.core.columns import ENTRY_DTYPE, RULE_DTYPE
+from ..._engine.search.flattening import flatten
 from ..grow import Start
 from ..options import UNLIMITED
 from ..settings import SEARCHED, Settings
@@ -55,7 +56,7 @@ def _least_losses(bench: Workbench, site: Site, rule: Packed, relaxed: Settings)
     for leaf in grower.impose(tree.root_leaf, *rule, 0):
         if grower.search(leaf):
             grower.branch(leaf)
-    grown = tree.flatten()
+    grown = flatten(tree)
     losses, parents = bench.losses(grown), grown.links["parent"]
     left, right = (losses[parents == child].sum() if child in parents else losses[child] for child in (1, 2))
     return float(left), float(right)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._engine.search.growing_tree import Grown
+from ..._engine.search.flattening import Grown
 from ...base.arithmetic import dot
 from ...base.criteria import CRITERIA
 from ...base.schema import Floats

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._engine.core.types import TIE
-from ..._engine.search.growing_tree import Grown
+from ..._engine.search.flattening import Grown
 from ...base.schema import Floats
 from ..grow import Start
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._engine.search.growing_tree import Grown
+from ..._engine.search.flattening import Grown, flatten
 from ...base.parallel import Workers
 from ...model.nodes import has_logworth
 from ...tree import Tree
@@ -58,7 +58,7 @@ def optimized(training: Training, recipe: Recipe, workers: Workers, rows: Positi
         plan = searched(bench, site, plan, n_leaves)
     tree, grower = bench.open(site)
     impose(bench, grower, tree.root_leaf, site, plan)
-    return recipe.tree_of(tree.flatten()._replace(complete=greedy.complete))
+    return recipe.tree_of(flatten(tree)._replace(complete=greedy.complete))
 
 
 def searched(bench: Workbench, site: Site, start: Plan, n_leaves: int) -> Plan:
@@ -84,7 +84,7 @@ def searched(bench: Workbench, site: Site, start: Plan, n_leaves: int) -> Plan:
 
 
 def _root_loss(bench: Workbench, site: Site) -> float:
-    return float(bench.losses(bench.open(site)[0].flatten())[0]) - bench.price
+    return float(bench.losses(flatten(bench.open(site)[0]))[0]) - bench.price
 
 
 def _from_greedy(bench: Workbench, site: Site, n_leaves: int, effort: Effort) -> Plan:

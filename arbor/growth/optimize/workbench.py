@@ -12,8 +12,9 @@ from ..._engine.core.impurities import Kernel
 from ..._engine.core.types import TIE
 from ..._engine.rows.partition import branches_of_rows
 from ..._engine.rows.store import LocalStore
+from ..._engine.search.flattening import Grown, flatten
 from ..._engine.search.grower import Grower
-from ..._engine.search.growing_tree import GrowingTree, Grown
+from ..._engine.search.growing_tree import GrowingTree
 from ..._engine.walk.subtrees import Knapsack
 from ...base.parallel import Workers
 from ...base.schema import MAX_BRANCHES, Floats
@@ -43,7 +44,7 @@ class Workbench:
         kernel = Kernel["GINI"] if settings.limits["kernel"] == Kernel["CHI2"] else settings.limits["kernel"]
         self.settings = settings.changed(tested=False, confirms=False, min_worth=0, max_competitors=0, kernel=kernel)
         self.max_depth = self.settings.limits["max_depth"]
-        self.root = root = recipe.tree_of(GrowingTree(training.store(workers), self.settings, ROOT).flatten())
+        self.root = root = recipe.tree_of(flatten(GrowingTree(training.store(workers), self.settings, ROOT)))
         self._losses, self.counts_errors = objective(recipe, root), counts_errors(recipe, root)
         #: What each leaf adds to a plan's loss.
         self.price = 0.0
@@ -83,13 +84,13 @@ class Workbench:
                 leaves += grower.grow(leaves.pop(), math.inf)
         else:
             grow_leaves(tree, leaves, math.ceil(OVERGROWTH * n_leaves), self._alone)
-        return self.best_subtree(tree.flatten(), n_leaves, to_beat)
+        return self.best_subtree(flatten(tree), n_leaves, to_beat)
 
     def greedy_by_size(self, site: Site, n_leaves: int) -> list[Plan]:
         """The best greedy plan of each size, up to `n_leaves`."""
         tree, _ = self.open(site)
         grow_leaves(tree, [tree.root_leaf], math.ceil(OVERGROWTH * n_leaves), self._alone)
-        losses = self.losses(grown := tree.flatten())
+        losses = self.losses(grown := flatten(tree))
         knapsack = Knapsack(grown.links, losses, losses, n_leaves)
         return [plan_of(grown, losses, knapsack.splits(place)) for place in range(len(knapsack.leaves))]
 
@@ -116,7 +117,7 @@ class Workbench:
                 if not all(child.is_admissible for child in children):
                     return None
                 waiting += zip(children, node.children, strict=True)
-        grown = tree.flatten()
+        grown = flatten(tree)
         return plan_of(grown, self.losses(grown), grown.links["n_children"])
 
     def branches(self, rule: Packed, rows: NDArray[np.int64]) -> NDArray[np.int8]:
