@@ -163,13 +163,16 @@ cdef bint could_be_finer(const Grid* grid, Coding coding, const Layout* layout, 
     return False
 
 
-cdef inline void prefetch_codes(
-    const CodeView* codes, Py_ssize_t j, Segment segment, Py_ssize_t start, Form form
+cdef vectorised find_bins(
+    int32_t* places, const code_t* codes, Py_ssize_t n, Axis axis, int32_t n_free, int32_t n_lanes
 ) noexcept nogil:
-    cdef const code_t* first = codes_of(codes, j)
+    cdef int32_t code, bin
     cdef Py_ssize_t i
-    for i in range(start, min(start + RUN, segment.count)):
-        prefetch(first + record_at(segment.records, i, form).row * codes.stride)
+    for i in range(n):
+        code = codes[i]
+        bin = code - n_free if code < FIRST_CODE else (code >> axis.shift) - axis.base
+        ensure(-n_free <= bin < axis.n_bins)
+        places[i] = (axis.first + bin) * n_lanes
 
 
 cdef inline void fill_by_input(
@@ -177,28 +180,28 @@ cdef inline void fill_by_input(
 ) noexcept nogil:
     cdef Addend addends[RUN]
     cdef code_t read[RUN]
+    cdef int32_t places[RUN]
     cdef Segment run
     cdef Axis axis
-    cdef Py_ssize_t a, i, bin, n_free, next_tile, done = 0
+    cdef size_t offsets[RUN]  # of the codes of the next run
+    cdef const code_t* later
     cdef bint by_column = columns_pay(codes, segment, form, grid.n_axes)
+    cdef Py_ssize_t a, i, done = 0, stride = 1 if by_column else codes.stride
     while done < segment.count:
         run = Segment(<char*>record_at(segment.records, done, form), min(RUN, segment.count - done))
         for i in range(run.count):
             addends[i] = addend_of(record_at(run.records, i, form), &grid.frame, form)
+            offsets[i] = record_at(segment.records, min(done + RUN + i, segment.count - 1), form).row * stride
             if grid.n_axes == 0:
                 add_to_bin(bins, addends + i, form)
-        next_tile = 0
         for a in range(grid.n_axes):
             axis = axes_of(grid)[a]
-            n_free = codes.maps[axis.input].n_free
             read_codes(read, codes, axis.input, run, form, by_column)
-            if not by_column and axis.input >= next_tile:
-                next_tile = (axis.input // codes.tile_width + 1) * codes.tile_width
-                prefetch_codes(codes, axis.input, segment, done + RUN, form)
+            find_bins(places, read, run.count, axis, codes.maps[axis.input].n_free, n_lanes)
+            later = codes.by_column + axis.input * codes.n_rows if by_column else codes_of(codes, axis.input)
             for i in range(run.count):
-                bin = read[i] - n_free if read[i] < FIRST_CODE else (read[i] >> axis.shift) - axis.base
-                ensure(-n_free <= bin < axis.n_bins)
-                add_to_bin(bins + (axis.first + bin) * n_lanes, addends + i, form)
+                prefetch(later + offsets[i])
+                add_to_bin(bins + places[i], addends + i, form)
         done += run.count
 
 
