@@ -120,6 +120,9 @@ class LocalRows:
         else:
             n_teams = 1 if n_cells < SMALL_CELLS else min(n_threads, len(folds))
         self.training.codes(self.workers)
+        if n_teams == 1:
+            self._team.workers = self.workers
+            return [function(fold) for fold in folds]
 
         def in_team(fold: int | None) -> Result:
             with Workers(n_threads // n_teams, leaders) as self._team.workers:

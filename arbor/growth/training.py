@@ -78,7 +78,8 @@ class Training(BaseTraining):
         check_same_length(table.n_rows if table_rows is None else len(table_rows), y)
         self.table_rows, self._own_cuts = table_rows, {} if codes is None else codes.columns.allowed_cuts
         check_exposure(target, exposure)
-        target = replace(target, has_exposure=exposure is not None)
+        if target.has_exposure != (exposure is not None):
+            target = replace(target, has_exposure=exposure is not None)
         check_options(options, target)
         if codes is None and has_safeguards(options):  # a plain tree prints its midpoints, and is spared the pass
             table = with_numbers(table)

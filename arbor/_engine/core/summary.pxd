@@ -73,34 +73,36 @@ cdef inline void summarise_classes(
         summary[WEIGHT] += summary[CLASSES + i]
 
 
+cdef inline Moments moments_of(
+    Segment segment, Py_ssize_t i, double centre, Form form, Part part, int output
+) noexcept nogil:
+    cdef Record record = record_by_words(segment.records, i, form)
+    cdef double residual = output_of(&record, form, output) - centre, own = weight_in_part(&record, form, part)
+    return Moments(record.count, own, own * residual, own * residual * residual)
+
+
+cdef inline Moments plus(Moments a, Moments b) noexcept nogil:
+    return Moments(a.count + b.count, a.weight + b.weight, a.first + b.first, a.second + b.second)
+
+
 cdef inline Moments sum_moments(Segment segment, double centre, Form form, Part part, int output) noexcept nogil:
     """Rows take turns at many running sums, which makes vector code that rounds alike on every platform."""
     cdef double weights[N_SUMS]
     cdef double firsts[N_SUMS]
     cdef double seconds[N_SUMS]
-    cdef Moments total = Moments(0, 0, 0, 0)
+    cdef Moments own, total = Moments(0, 0, 0, 0)
     cdef Py_ssize_t i, turn, n_turns = segment.count // N_SUMS
-    cdef double residual, own
-    cdef Record record
     for i in range(N_SUMS if n_turns else 0):
         weights[i] = firsts[i] = seconds[i] = 0
     for turn in range(n_turns):
         for i in range(N_SUMS):
-            record = record_by_words(segment.records, turn * N_SUMS + i, form)
-            residual, own = output_of(&record, form, output) - centre, weight_in_part(&record, form, part)
-            weights[i] += own
-            firsts[i] += own * residual
-            seconds[i] += own * residual * residual
-            total.count += record.count
+            own = moments_of(segment, turn * N_SUMS + i, centre, form, part, output)
+            total.count += own.count
+            weights[i], firsts[i], seconds[i] = weights[i] + own.weight, firsts[i] + own.first, seconds[i] + own.second
     for i in range(N_SUMS if n_turns else 0):
-        total = Moments(total.count, total.weight + weights[i], total.first + firsts[i], total.second + seconds[i])
+        total = plus(total, Moments(0, weights[i], firsts[i], seconds[i]))
     for i in range(n_turns * N_SUMS, segment.count):
-        record = record_by_words(segment.records, i, form)
-        residual, own = output_of(&record, form, output) - centre, weight_in_part(&record, form, part)
-        total = Moments(
-            total.count + record.count, total.weight + own, total.first + own * residual,
-            total.second + own * residual * residual,
-        )
+        total = plus(total, moments_of(segment, i, centre, form, part, output))
     return total
 
 
