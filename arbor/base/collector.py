@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A large tree is millions of objects without a cycle, and searching them for one can double the time."""
+    """A large tree or a wide table is many objects without a cycle, and searching for one can double the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

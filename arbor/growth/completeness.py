@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.collector import collector_paused
 from ..base.schema import Input, Numbers
 from ..table.series import cached_by_identity
 
@@ -20,8 +21,9 @@ def marked(inputs: tuple[Input, ...], complete: NDArray[Any]) -> tuple[Input, ..
     if marks == earlier_marks:
         return earlier
     changed = list(earlier)
-    for j in np.flatnonzero(np.frombuffer(marks, bool) != np.frombuffer(earlier_marks, bool)).tolist():
-        changed[j] = _marked(inputs[j], bool(marks[j]))
+    with collector_paused():
+        for j in np.flatnonzero(np.frombuffer(marks, bool) != np.frombuffer(earlier_marks, bool)).tolist():
+            changed[j] = _marked(inputs[j], bool(marks[j]))
     latest[0] = (result := tuple(changed)), marks
     return result
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import times
+from ..base.collector import collector_paused
 from ..base.messages import named
 from ..base.parallel import Workers
 from ..base.quoting import quoted
@@ -31,6 +32,7 @@ from ..base.schema import (
 from ..base.text import nearest_word, suggestion
 from .frames import Frame, only_column, open_frame
 from .frames import column_names as column_names
+from .many_labels import ascending_order
 from .series import cached_by_identity, read_series
 from .sparse import is_sparse, sparse_columns
 from .text_numbers import count_numbers, why_not_levels
@@ -222,7 +224,8 @@ _float_input = lru_cache(maxsize=4096)(Input)
 
 @lru_cache(maxsize=16)
 def _float_inputs(n_columns: int) -> tuple[Input, ...]:
-    return tuple(Input(_default_name(j)) for j in range(n_columns))
+    with collector_paused():
+        return tuple(Input(_default_name(j)) for j in range(n_columns))
 
 
 def _refuse_duplicates(names: Sequence[str], wanted: Iterable[str]) -> None:
@@ -253,14 +256,14 @@ def _describe(name: str, values: Values, nominal: bool) -> tuple[Input, Column]:
     values = factorize(values)
     labels = values.labels or ()
     ordinal = values.ordered and not nominal
-    order = range(len(labels)) if ordinal else sorted(range(len(labels)), key=labels.__getitem__)
+    order = np.arange(len(labels)) if ordinal else ascending_order(labels)
     ranks = np.empty(len(labels), np.int32)
-    ranks[np.array(order, np.intp)] = np.arange(len(labels))
+    ranks[order] = np.arange(len(labels))
     described = Input(
         name,
         "ordinal" if ordinal else "nominal",
         values.value_type,
-        tuple([labels[i] for i in order]),
+        tuple([labels[i] for i in order.tolist()]),
         origin=values.origin,
     )
     return described, Column(values.data, values.gaps, values.compose(ranks))

@@ -129,9 +129,9 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
         raise unsupported(name, f"values of type {dtype}")
     if dtype in (pl.Object, pl.Null) or (dtype == pl.String and len(series) <= _LONG):
         return read_objects(series.to_list(), name)
-    if dtype.is_decimal():
+    if dtype.is_decimal() or dtype == pl.String:
         return _read_arrow(series.to_arrow(), name, keep_order)
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if dtype in (pl.Categorical, pl.Enum):
         return _polars_levels(series, keep_order and dtype == pl.Enum)
     gaps = series.is_null().to_numpy() if series.null_count() else None
     physical = series.to_physical()
@@ -153,14 +153,12 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
 def _polars_levels(series: Any, ordered: bool) -> Values:
     import polars as pl
 
-    is_text = series.dtype == pl.String
-    series = series.cast(pl.Enum(series.unique().drop_nulls())) if is_text else series
     physical = series.to_physical()
     n_codes = (physical.max() or 0) + 1
     smallest = getattr(pl, f"Int{8 * np.min_scalar_type(-n_codes).itemsize}")
     codes = physical.cast(smallest, wrap_numerical=True).fill_null(MISSING_LEVEL).to_numpy()
-    if ordered or is_text:
-        return Values("text", codes, labels=series.dtype.categories.to_list(), ordered=ordered, categorical=ordered)
+    if ordered:
+        return Values("text", codes, labels=series.dtype.categories.to_list(), ordered=True, categorical=True)
     first = first_rows(codes, n_codes, physical.min() or 0)  # the codes of a Categorical are shared with other columns
     (seen,) = (first >= 0).nonzero()
     return Values("text", codes, None, series.gather(first[seen]).to_list(), lookup_of(seen), categorical=True)

@@ -13,6 +13,7 @@ from .._engine.rows.label_codes import first_rows, recoded
 from ..base import times
 from ..base.quoting import quoted
 from ..base.schema import EXACT_WHOLE, MISSING_LEVEL, Label, Origin, ValueType
+from .many_labels import numbered
 
 # Integers below this serve as their own codes, which saves both a sort and a copy.
 DIRECT_CODES = 1 << 16
@@ -163,10 +164,8 @@ def _read_present(cells: Sequence[Any], types: set[type], name: str) -> Values:
     origin = _ORIGINS.get(type(cells[0]).__name__)
     if families == {"text"}:
         cells = cells if types == {str} else list(map(str, cells))
-        codes = {label: code for code, label in enumerate(dict.fromkeys(cells))}
-        return Values(
-            "text", np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)), labels=list(codes), origin=origin
-        )
+        codes, labels = numbered(cells)
+        return Values("text", codes, labels=labels, origin=origin)
     if families == {"booleans"}:
         return read_numpy(np.array(cells, bool), name)
     if families <= {"numbers", "booleans"}:
