@@ -47,14 +47,22 @@ cdef struct ClassRow:
     int32_t count
 
 
+cdef struct Branch:
+    double weight
+    double terms
+    int64_t n_rows
+    int64_t cut  # among the ordinary rows, the last of a left branch
+
+
 # A node of three or more classes. A branch with the weights c, which add up to w, scores sum(scale * c**2) / w, or
 # under entropy scale * (sum(c log c) - w log w). A row changes one term. A cut gains its branches' scores less `base`.
 cdef struct Classes:
     ClassRow* rows
     int n_present
     double* scales
-    double* sums    # work: c, then c log c
-    double* scores  # work: of the rows after each
+    double* sums    # work: for each branch c, then c log c
+    Branch* lefts   # work: of each cut, from the first on
+    Branch* rights  # work: from the last back
     double base
     double size     # no sum is much larger than this and the gain together
 
@@ -100,10 +108,10 @@ cdef inline double try_cut(
     return gain
 
 
-cdef inline void cut_channel(
+cdef inline double cut_channel(
     const Cuts* given, Channel channel, Py_ssize_t n, const Criterion* criterion, int direction, double needed
 ) noexcept nogil:
-    """Cuts whose quadratic ceiling falls short of `needed`, or of another cut, are left as they are."""
+    """Return the best gain. Cuts whose quadratic ceiling falls short of `needed`, or of another, are skipped."""
     cdef Cuts cuts = given[0]
     cdef Py_ssize_t i, lane, peak = 0, leaf_size = <Py_ssize_t>criterion.leaf_size
     cdef Py_ssize_t start = max(cuts.first, leaf_size - 1), stop = min(cuts.stop, n - leaf_size)
@@ -122,11 +130,13 @@ cdef inline void cut_channel(
             ceiling = ceiling * ceiling * scale * cuts.ends[i - cuts.first] / (weight * max(node - weight, DBL_EPSILON))
             channel.ceilings[i], highest, peak = ceiling, max(highest, ceiling), i if ceiling > highest else peak
     if highest == 0 or not reaches(highest, needed):
-        return
-    needed, channel.ceilings[peak] = max(needed, try_cut(&cuts, &channel, criterion, direction, peak)), 0
+        return 0
+    cdef double best = try_cut(&cuts, &channel, criterion, direction, peak)
+    channel.ceilings[peak] = 0
     for i in range(start, stop):
-        if reaches(channel.ceilings[i], needed) and channel.ceilings[i] > 0:
-            needed = max(needed, try_cut(&cuts, &channel, criterion, direction, i))
+        if reaches(channel.ceilings[i], max(needed, best)) and channel.ceilings[i] > 0:
+            best = max(best, try_cut(&cuts, &channel, criterion, direction, i))
+    return best
 
 
 cdef inline double times_log(double weight) noexcept nogil:
@@ -142,8 +152,9 @@ cdef inline int read_classes(
     cdef const Record* record
     cdef int k
     classes.rows = <ClassRow*>scratch.take(n * sizeof(ClassRow))
-    classes.scales = <double*>scratch.take((3 * most + n) * sizeof(double))
-    classes.sums, classes.scores = classes.scales + most, classes.scales + 3 * most
+    classes.scales = <double*>scratch.take(5 * most * sizeof(double))
+    classes.lefts = <Branch*>scratch.take(2 * n * sizeof(Branch))
+    classes.sums, classes.rights = classes.scales + most, classes.lefts + n
     classes.n_present, classes.base = 0, 0
     for i in range(n):
         record = record_at(rows.segment.records, i, rows.form)
@@ -161,50 +172,51 @@ cdef inline int read_classes(
     return 0
 
 
-cdef struct Branch:
-    double weight
-    double terms
-    Py_ssize_t n_rows
-
-
-cdef inline void add_row(Branch* branch, const Classes* classes, uint32_t place, bint quadratic) noexcept nogil:
+cdef inline void add_row(
+    Branch* branch, double* sums, const Classes* classes, uint32_t place, bint quadratic
+) noexcept nogil:
     cdef ClassRow row = classes.rows[place]
-    cdef double term, before = classes.sums[row.label], after = before + row.weight
-    classes.sums[row.label] = after
+    cdef double term, before = sums[row.label], after = before + row.weight
+    sums[row.label] = after
     branch.weight += row.weight
     branch.n_rows += row.count
     if quadratic:
         branch.terms += classes.scales[row.label] * row.weight * (before + after)
     else:
         term = times_log(after)
-        branch.terms += term - classes.sums[classes.n_present + row.label]
-        classes.sums[classes.n_present + row.label] = term
+        branch.terms += term - sums[classes.n_present + row.label]
+        sums[classes.n_present + row.label] = term
 
 
 cdef inline double score_of(const Branch* branch, const Classes* classes, bint quadratic) noexcept nogil:
     return branch.terms / branch.weight if quadratic else classes.scales[0] * (branch.terms - times_log(branch.weight))
 
 
-cdef inline void cut_classes(
+cdef inline double cut_classes(
     const Cuts* given, Classes classes, Py_ssize_t n, const Criterion* criterion, bint quadratic
 ) noexcept nogil:
-    """Each branch is summed from its own end, so that no small one is the difference of two large ones."""
+    """Return the best gain. Each branch is summed from its own end, so that none is the difference of larger ones."""
     cdef Cuts cuts = given[0]
-    cdef Py_ssize_t i, leaf_size = <Py_ssize_t>criterion.leaf_size
-    cdef double gain, min_weight = criterion.min_weight
-    cdef size_t size = (1 if quadratic else 2) * classes.n_present * sizeof(double)
-    cdef Branch branch = Branch(0, 0, 0)
-    memset(classes.sums, 0, size)
-    for i in range(n - 1, cuts.first - 1, -1):
-        if i < cuts.stop and cuts.ends[i - cuts.first]:
-            classes.scores[i] = -INFINITY
-            if branch.n_rows >= leaf_size and branch.weight >= min_weight:
-                classes.scores[i] = score_of(&branch, &classes, quadratic) - classes.base
-        add_row(&branch, &classes, cuts.places[i], quadratic)
-    branch = Branch(0, 0, 0)
-    memset(classes.sums, 0, size)
-    for i in range(cuts.stop):
-        add_row(&branch, &classes, cuts.places[i], quadratic)
-        if i >= cuts.first and cuts.ends[i - cuts.first] and branch.n_rows >= leaf_size and branch.weight >= min_weight:
-            gain = score_of(&branch, &classes, quadratic) + classes.scores[i]
-            cuts.gains[i - cuts.first] = max(cuts.gains[i - cuts.first], gain)
+    cdef Py_ssize_t i, n_lefts = 0, n_rights = 0, last = cuts.stop - cuts.first - 1
+    cdef Py_ssize_t width = (1 if quadratic else 2) * classes.n_present, leaf_size = <Py_ssize_t>criterion.leaf_size
+    cdef double gain, best = 0, min_weight = criterion.min_weight
+    cdef double* left_sums = <double*>memset(classes.sums, 0, 2 * width * sizeof(double))
+    cdef double* right_sums = left_sums + width
+    cdef Branch left = Branch(0, 0, 0, 0), right = left
+    for i in range(cuts.first):
+        add_row(&left, left_sums, &classes, cuts.places[i], quadratic)
+    for i in range(n - 1, cuts.stop - 1, -1):
+        add_row(&right, right_sums, &classes, cuts.places[i], quadratic)
+    # Where no cut may follow a row, the next row overwrites its branch. An `if` would often be mispredicted.
+    for i in range(last + 1):
+        add_row(&left, left_sums, &classes, cuts.places[cuts.first + i], quadratic)
+        classes.lefts[n_lefts] = Branch(left.weight, left.terms, left.n_rows, i)
+        classes.rights[n_rights] = right
+        add_row(&right, right_sums, &classes, cuts.places[cuts.first + last - i], quadratic)
+        n_lefts, n_rights = n_lefts + cuts.ends[i], n_rights + cuts.ends[last - i]
+    for i in range(n_lefts):
+        left, right = classes.lefts[i], classes.rights[n_lefts - 1 - i]
+        if min(left.n_rows, right.n_rows) >= leaf_size and min(left.weight, right.weight) >= min_weight:
+            gain = score_of(&left, &classes, quadratic) + (score_of(&right, &classes, quadratic) - classes.base)
+            cuts.gains[left.cut], best = max(cuts.gains[left.cut], gain), max(best, gain)
+    return best

@@ -8,6 +8,7 @@ from ..core.columns cimport read_key
 from ..core.memory cimport Mark, Scratch
 from ..core.records cimport Form, Segment, record_at
 from ..core.sorting cimport Ranked, sort_ranked
+from ..core.types cimport ensure
 from ..rows.code_map cimport FIRST_CODE, code_t, only_key
 from ..rows.coding cimport CodeView, table_row
 from ..rows.gather cimport read_codes
@@ -50,27 +51,26 @@ cdef inline int64_t key_at(const NodeRows* rows, int input, Py_ssize_t place) no
     return searched_key(view.columns + input, key)
 
 
-cdef inline void sort_by_bytes(uint32_t* places, uint32_t* spare, const code_t* codes, Py_ssize_t n) noexcept nogil:
-    """A counting sort by the low byte, then one by the high byte."""
-    cdef uint32_t low[N_DIGITS]
-    cdef uint32_t high[N_DIGITS]
-    cdef uint32_t n_low = 0, n_high = 0, place
+cdef inline void sort_by_byte(
+    uint32_t* places, const uint32_t* given, const code_t* codes, Py_ssize_t n, int shift, int n_digits
+) noexcept nogil:
+    """A stable counting sort of the `given` places, or with NULL of 0, 1, 2 and so on."""
+    cdef uint32_t starts[N_DIGITS]
+    cdef uint32_t place, total = 0
+    cdef uint8_t digit
     cdef Py_ssize_t i
-    memset(low, 0, sizeof(low))
-    memset(high, 0, sizeof(high))
+    memset(starts, 0, n_digits * sizeof(uint32_t))
     for i in range(n):
-        low[codes[i] & 0xFF] += 1
-        high[codes[i] >> 8] += 1
-    for i in range(N_DIGITS):  # from counts to starts
-        low[i], n_low = n_low, n_low + low[i]
-        high[i], n_high = n_high, n_high + high[i]
+        digit = codes[i] >> shift
+        ensure(digit < n_digits)
+        starts[digit] += 1
+    for i in range(n_digits):  # from counts to starts
+        starts[i], total = total, total + starts[i]
     for i in range(n):
-        spare[low[codes[i] & 0xFF]] = i
-        low[codes[i] & 0xFF] += 1
-    for i in range(n):
-        place = spare[i]
-        places[high[codes[place] >> 8]] = place
-        high[codes[place] >> 8] += 1
+        place = i if given == NULL else given[i]
+        digit = codes[place] >> shift
+        places[starts[digit]] = place
+        starts[digit] += 1
 
 
 cdef inline int sort_by_keys(
@@ -124,18 +124,22 @@ cdef inline int part_shared_codes(Order* order, const NodeRows* rows, Scratch sc
 cdef inline int put_in_order(Order* order, const NodeRows* rows, int input, Scratch scratch) except -1 nogil:
     cdef Mark mark = scratch.mark
     cdef Py_ssize_t i, n = rows.segment.count, n_free = 0, n_values = 1
+    cdef Py_ssize_t n_codes = rows.view.maps[input].last_code + 1
     cdef int32_t* spare = <int32_t*>scratch.take(n * sizeof(int32_t))
     cdef uint32_t* places = order.places
     cdef uint8_t* ends = order.ends
     cdef code_t* codes = order.codes
     cdef code_t code, following
     read_codes(codes, rows.view, input, rows.segment, rows.form, rows.by_column)
-    if n <= MOST_RANKED:
+    if n_codes <= min(<Py_ssize_t>N_DIGITS, n):
+        sort_by_byte(places, NULL, codes, n, 0, n_codes)
+    elif n <= MOST_RANKED:
         rank_codes(spare, codes, n)
         for i in range(n):
             places[spare[i] - 1] = i
     else:
-        sort_by_bytes(places, <uint32_t*>spare, codes, n)
+        sort_by_byte(<uint32_t*>spare, NULL, codes, n, 0, N_DIGITS)
+        sort_by_byte(places, <uint32_t*>spare, codes, n, 8, N_DIGITS)
     scratch.mark = mark
     order.input, order.free_codes = input, 0
     while n_free < n and codes[places[n_free]] < FIRST_CODE:

@@ -135,29 +135,28 @@ cdef int sweep_input(Sweep* sweep, Search search, int input, double needed) exce
     cdef Mark mark = search.scratch.mark
     cdef Swept* swept = &sweep.latest
     cdef const Order* order = &swept.order
-    cdef Py_ssize_t i, n = sweep.rows.segment.count
+    cdef Py_ssize_t n = sweep.rows.segment.count
     put_in_order(&swept.order, &sweep.rows, input, search.scratch)
     cdef Cuts cuts = Cuts(order.places, 0, n, order.ends + order.n_free, swept.gains)
     cdef uint32_t* places = <uint32_t*>search.scratch.take(n * sizeof(uint32_t)) if order.n_free else NULL
     cdef int on_left = order.free_codes
-    cdef int64_t bits, highest = 0
+    cdef int direction = search.question.settings.directions[input]
+    cdef double gain
+    swept.best = 0
     memset(swept.gains, 0, n * sizeof(double))
     while order.n_values + (order.n_free > 0) > 1:
         if order.n_free:
             place_free_rows(&cuts, places, order, n, on_left)
         if search.criterion.n_channels == 1:
-            cut_channel(&cuts, sweep.channel, n, &search.criterion, search.question.settings.directions[input], needed)
+            gain = cut_channel(&cuts, sweep.channel, n, &search.criterion, direction, needed)
         elif search.criterion.family == QUADRATIC:
-            cut_classes(&cuts, sweep.classes, n, &search.criterion, True)
+            gain = cut_classes(&cuts, sweep.classes, n, &search.criterion, True)
         else:
-            cut_classes(&cuts, sweep.classes, n, &search.criterion, False)
+            gain = cut_classes(&cuts, sweep.classes, n, &search.criterion, False)
+        swept.best = max(swept.best, gain)
         if on_left == 0:
             break
         on_left = (on_left - 1) & order.free_codes  # the next subset: 101, 100, 001, 000
-    for i in range(n):  # the bits of doubles order as they do, and an integer maximum is quicker
-        memcpy(&bits, swept.gains + i, 8)
-        highest = max(highest, bits)
-    memcpy(&swept.best, &highest, 8)
     swept.error = (sweep.classes.size + swept.best) * n * DBL_EPSILON if search.criterion.n_channels > 1 else 0
     search.scratch.mark = mark
     sweep.n_swept += 1
