@@ -4,6 +4,15 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
+from arbor._engine.search.flattening import flatten
+from arbor._engine.search.growing_tree import GrowingTree
+from arbor.backend import CodedTable, Splitter
+from arbor.base.parallel import Workers
+from arbor.growth.grow import ROOT, grow_leaves
+
 # A traceback that is kept, as after Ctrl-C, makes such a cycle. The collector empties its oldest members first.
 IN_A_CYCLE = """
 import gc
@@ -32,3 +41,19 @@ assert gc.collect() > 0
 def test_a_growing_tree_in_a_cycle_is_collected_safely():
     overwrites_freed_memory = os.environ | {"MALLOC_PERTURB_": "165"}
     assert subprocess.run([sys.executable, "-c", IN_A_CYCLE], env=overwrites_freed_memory, check=False).returncode == 0
+
+
+def test_a_tree_whose_last_flattening_was_interrupted_is_not_read_again():
+    x = np.arange(100.0)
+    training = Splitter(CodedTable(x[:, None]), x, "squared_error")._training
+    tree = GrowingTree(training.store(Workers(1)), training.settings, ROOT)
+    grow_leaves(tree, [tree.root_leaf], None, Workers(1))
+
+    def interrupted(copy_nodes, tasks):
+        copy_nodes(tasks[0])
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        flatten(tree, interrupted, uses_up=True)
+    with pytest.raises(ValueError, match="used up"):
+        flatten(tree)

@@ -3,10 +3,11 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .columns cimport holds_floats, load_float, load_integer
+from .picking cimport MOST_PICKED
 from .types cimport FLOAT32, FLOAT64, INT8, INT64, INTERVAL, Column, Storage
 
 cdef enum:
-    BLOCK = 256
+    BLOCK = MOST_PICKED
 
 ctypedef volatile uint32_t volatile_cell
 

@@ -8,7 +8,8 @@ cdef enum:
     PICKING_ROOM = MOST_PICKED + 8
 
 
-# Both arrays have PICKING_ROOM. Each flag is 0 or 1. Return how many places were written, in ascending order.
+# Both arrays have PICKING_ROOM, and the flags past n are overwritten. Each flag is 0 or 1.
+# Return how many places were written, in ascending order.
 cdef Py_ssize_t pick_flagged(uint8_t* places, uint8_t* flags, Py_ssize_t n) noexcept nogil
 
 

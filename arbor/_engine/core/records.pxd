@@ -42,7 +42,7 @@ cdef enum:
 
 cdef enum:
     UNROLLED = 8         # records that a loop takes in one step
-    RECORDS_AHEAD = 256  # of those, that it prefetches
+    RECORDS_AHEAD = 256  # between one that is read and one that is prefetched
 
 cdef enum Part:
     WEIGHTED

@@ -21,8 +21,8 @@ cdef enum:
     MIDDLE = 1 << 28
     SMALLEST = (127 - 32) << 23   # the bits of the float32 2**-32
     GUIDE_SIZE = 4096
-    COARSE_ROWS = 2048            # a table this small has too small a sample to tell
-    COARSE_STEP = 4               # this many cells apart
+    COARSE_ROWS = 2048            # up to here, the sample is too small to fit every cell
+    COARSE_STEP = 4               # cells that are then fitted as one
     TAIL_SPREADS = 12             # beyond this many, an exponential tail holds no row
     MOST_REMEMBERED = 1 << 16
     ROWS_PER_PLACE = 8

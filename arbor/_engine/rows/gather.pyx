@@ -5,13 +5,13 @@ from libc.string cimport memcpy, memset
 
 from ..core.columns cimport listed_before
 from ..core.memory cimport extend, reserve
-from ..core.picking cimport PICKING_ROOM, bits_of_flags, pick_flagged
+from ..core.picking cimport MOST_PICKED, PICKING_ROOM, bits_of_flags, pick_flagged
 from ..core.records cimport RECORDS_AHEAD
 from ..core.types cimport lowest_bit, vectorised
 from .coding cimport TILE, table_row
 
 cdef enum:
-    BLOCK = 256  # rows whose codes stay in cache while every window looks at them
+    BLOCK = MOST_PICKED  # rows whose codes stay in cache while every window looks at them
     MAX_LAYERS = 8
     FLAG_WORDS = TILE >> 3  # of a row, at a byte an input
     AHEAD = 128

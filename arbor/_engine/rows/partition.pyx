@@ -189,7 +189,10 @@ cdef inline void move_record(char* place, const char* record, Py_ssize_t size) n
 
 
 cdef inline void copy_to_both(char** ends, const char* record, uint8_t branch, Py_ssize_t size) noexcept nogil:
-    """Only the end of the record's own child moves on. An `if` would be mispredicted half the time."""
+    """Only the end of the record's own child moves on. An `if` would be mispredicted half the time.
+
+    The other child gets a record past its end, which its SLACK has room for.
+    """
     cdef Py_ssize_t word
     cdef uint64_t copy
     for word in range(size // 8):

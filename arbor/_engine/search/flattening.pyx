@@ -82,7 +82,7 @@ cdef class Flattening:
         return 0
 
     cdef int number_nodes(self) except -1 nogil:
-        cdef Py_ssize_t i, position = 0, n_bytes = BYTES_PER_TASK
+        cdef Py_ssize_t i, n_children, position = 0, n_bytes = BYTES_PER_TASK
         cdef GrowingNode* node
         cdef Node* link
         self.enqueue(self.tree.root, -1)
@@ -99,7 +99,8 @@ cdef class Flattening:
                 n_bytes += primary_of(node)[i].n_entries * sizeof(Entry)
             self.n_rules += count_rules(link)
             n_bytes += sizeof(GrowingNode) + self.width * sizeof(double)
-            for i in range(link.n_children):
+            n_children = link.n_children  # enqueuing may move the link
+            for i in range(n_children):
                 self.enqueue(node.children + i, position)
             position += 1
         (<Task*>extend(&self.tasks, sizeof(Task)))[0] = Task(position, self.n_entries)
@@ -147,8 +148,11 @@ def flatten(GrowingTree tree not None, map_tasks=map, bint uses_up=False):
     """The nodes as arrays, breadth first. Splits that are still on trial are left out.
 
     Under a quantile, a summary goes on with the node's loss, as its DEVIANCE, and then its quantile.
-    If this `uses_up` the tree, it frees each node while that is in cache, and leaves a lone root without rows.
+    If this `uses_up` the tree, it frees what each node holds while that is in cache.
     """
+    if tree.is_used_up:
+        raise ValueError("this tree was used up by an earlier flattening")
+    tree.is_used_up = uses_up
     cdef Flattening own = Flattening()
     own.tree, own.uses_up = tree, uses_up
     own.width = plain_width(&tree.layout) + (2 if tree.settings.limits.quantile else 0)
@@ -162,5 +166,5 @@ def flatten(GrowingTree tree not None, map_tasks=map, bint uses_up=False):
     own.summaries, own.bounds = <double*>start_of(grown.summaries), <double*>start_of(grown.bounds)
     list(map_tasks(own.copy_nodes, range(own.tasks.size // sizeof(Task) - 1)))
     if uses_up:
-        tree.root.n_children = 0
+        tree.root.n_children = 0  # nothing below it is left to free
     return grown

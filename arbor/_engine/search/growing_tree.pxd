@@ -47,6 +47,7 @@ cdef class GrowingTree:
     cdef const uint8_t* allowed
     cdef Py_ssize_t n_allowed
     cdef bint can_sweep  # any of the allowed inputs
+    cdef bint is_used_up
     cdef object arrays
     cdef Arenas arenas  # the memory of all nodes but the root, and of their final rules
     cdef uint8_t[::1] complete  # for each input, whether the root is known to have no gaps
