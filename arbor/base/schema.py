@@ -101,12 +101,34 @@ class Source(NamedTuple):
     sheet: str | None = None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Chunks:
+    """Contiguous arrays of one type, which kernels read as one without joining them."""
+
+    parts: tuple[NDArray[Any], ...]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.parts[0].dtype
+
+    def copy(self) -> NDArray[Any]:
+        return np.concatenate(self.parts)
+
+    def __getitem__(self, rows: NDArray[Any]) -> NDArray[Any]:
+        starts = np.cumsum([0, *map(len, self.parts)])
+        owners, taken = starts.searchsorted(rows, "right") - 1, np.empty(len(rows), self.dtype)
+        for owner in np.unique(owners).tolist():
+            taken[owners == owner] = self.parts[owner][rows[owners == owner] - starts[owner]]
+        return taken
+
+
 class Column(NamedTuple):
     """The values of one input: a view of the caller's memory wherever that is possible."""
 
     #: One dimension, any stride, native byte order: float32, float64, int8 to int64, or uint8 to uint32.
     #: NaN is missing. A nominal or ordinal input holds integer codes, and a negative code is missing.
-    values: NDArray[Any]
+    #: An interval input that was read for training or by a Selection may have Chunks in place of the array.
+    values: Any
     #: Contiguous booleans, true where the row is missing whatever `values` holds there.
     gaps: NDArray[Any] | None = None
     #: Contiguous int32, from code to position in Input.levels. Every nominal and ordinal column has one.

@@ -30,6 +30,7 @@ from ..base.schema import (
     Table,
 )
 from ..base.text import nearest_word, suggestion
+from .chunks import chained, chunks_of
 from .frames import Frame, only_column, open_frame
 from .frames import column_names as column_names
 from .many_labels import ascending_order
@@ -85,13 +86,15 @@ def read_inputs(X: Any, categorical_features: Any, workers: Workers | None = Non
     def read(j: int) -> tuple[Input, Column, int]:
         if _holds_floats(series[j]) and j not in nominal and not frame.metadata(j):
             return _float_input(names[j]), Column(series[j]), 0
-        values = read_series(series[j], names[j])
+        first, *others = [series[j]] if j in nominal else chunks_of(series[j])
+        values = read_series(first, names[j])
         undeclared = values.value_type == "text" and not values.categorical and j not in nominal
         n_numbers = count_numbers(values.labels or (), values.positions()) if undeclared else 0
         described, column = _describe(names[j], values, j in nominal)
         if frame.metadata(j):
             described = replace(described, trimmed=frame.is_trimmed(j), label=frame.label(j))
-        return described, column, n_numbers
+        others = [_interval_column(read_series(chunk, names[j]), names[j]) for chunk in others]
+        return described, chained([column, *others]), n_numbers
 
     map_columns: Any = workers.map if workers and n_rows >= _SHARED_ROWS and not sparse else map
     inputs, columns, counts = zip(*map_columns(read, range(n_columns)), strict=True)
@@ -139,8 +142,11 @@ class Selection:
         self._are_numbers = all(map(_is_plain_number, self.wanted))
         self._fit_matrix = self._are_numbers and not any(described.special for described in self.wanted)
 
-    def read(self, X: Any) -> Table:
-        """View X as the wanted inputs. A Table that does not hold all the inputs is taken to hold just those."""
+    def read(self, X: Any, *, joined: bool = False) -> Table:
+        """View X as the wanted inputs. A Table that does not hold all the inputs is taken to hold just those.
+
+        Columns may stay in Chunks, which suit kernels, unless they are to be `joined` into arrays.
+        """
         wanted, used = self.wanted, self.used
         if isinstance(X, Table):
             if X.inputs is not self.inputs and X.inputs != self.inputs:
@@ -159,7 +165,11 @@ class Selection:
         def read(series: Any, described: Input) -> Column:
             if _holds_floats(series) and _is_plain_number(described):
                 return Column(series)
-            return _conform(read_series(series, described.name, keep_order=False), described, used is not None)
+            chunks = [series] if joined or described.kind != "interval" else chunks_of(series)
+            return chained([
+                _conform(read_series(chunk, described.name, keep_order=False), described, used is not None)
+                for chunk in chunks
+            ])  # fmt: skip
 
         columns = tuple(map(read, sparse.values if sparse else map(frame.column, located), wanted))
         return Table(wanted, columns, frame.shape[0], sparse.listed if sparse else None)
@@ -167,7 +177,7 @@ class Selection:
 
 def scoring_table(X: Any, inputs: tuple[Input, ...], used: Sequence[int] | None = None) -> Table:
     """View X as the given inputs, or as those at the positions `used`, in that order."""
-    return Selection(inputs, used).read(X)
+    return Selection(inputs, used).read(X, joined=True)
 
 
 def single_column(x: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from .columns cimport holds_floats, load_float, load_integer
+from .columns cimport Stretch, holds_floats, load_float, load_integer, stretch_of
 from .picking cimport MOST_PICKED
 from .types cimport FLOAT32, FLOAT64, INT8, INT64, INTERVAL, Column, Storage
 
@@ -57,22 +57,29 @@ cdef inline void find_levels(Block* block, const Column* column, Py_ssize_t n) n
         block.levels[i] |= -<int32_t>(<uint64_t>block.keys[i] >= n_lookup)
 
 
+cdef inline void load_stretch(const Column* column, Stretch stretch, double* values, int64_t* keys) noexcept nogil:
+    if column.stride == 4 and column.storage == FLOAT32:  # a constant stride makes vector loads
+        load_numbers(stretch.address, 4, FLOAT32, stretch.count, values)
+    elif column.stride == 8 and column.storage == FLOAT64:
+        load_numbers(stretch.address, 8, FLOAT64, stretch.count, values)
+    elif holds_floats(column):
+        load_numbers(stretch.address, column.stride, column.storage, stretch.count, values)
+    elif column.stride == 1 and column.storage == INT8:
+        load_integers(stretch.address, 1, INT8, stretch.count, keys)
+    elif column.stride == 8 and column.storage == INT64:
+        load_integers(stretch.address, 8, INT64, stretch.count, keys)
+    else:
+        load_integers(stretch.address, column.stride, column.storage, stretch.count, keys)
+
+
 cdef inline void load_block(Block* block, const Column* column, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
     """Up to BLOCK values, by their places in the column."""
-    cdef const char* address = column.values + start * column.stride
-    cdef Py_ssize_t i
-    if column.stride == 4 and column.storage == FLOAT32:  # a constant stride makes vector loads
-        load_numbers(address, 4, FLOAT32, n, block.values)
-    elif column.stride == 8 and column.storage == FLOAT64:
-        load_numbers(address, 8, FLOAT64, n, block.values)
-    elif holds_floats(column):
-        load_numbers(address, column.stride, column.storage, n, block.values)
-    elif column.stride == 1 and column.storage == INT8:
-        load_integers(address, 1, INT8, n, block.keys)
-    elif column.stride == 8 and column.storage == INT64:
-        load_integers(address, 8, INT64, n, block.keys)
-    else:
-        load_integers(address, column.stride, column.storage, n, block.keys)
+    cdef Stretch stretch
+    cdef Py_ssize_t i, done = 0
+    while done < n:
+        stretch = stretch_of(column, start + done, start + n)
+        load_stretch(column, stretch, block.values + done, block.keys + done)
+        done += stretch.count
     if column.kind != INTERVAL:
         find_levels(block, column, n)
     elif not holds_floats(column):

@@ -1,9 +1,10 @@
 # Reading one value of a column as a key: an int64 that sorts as the values do.
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport INT32_MAX, INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from .types cimport FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MISSING_LEVEL, UINT8, UINT16, Column, Storage
+from .types cimport FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MISSING_LEVEL, UINT8, UINT16, Chunk, Column, Storage
 
 
 # What a value is: ORDINARY, or the number of a free bin, where special code i is 1 + i.
@@ -17,6 +18,12 @@ cdef struct Run:
     int32_t start
     int32_t stop
     int32_t place
+
+
+# Some neighbouring values of a column, a stride apart.
+cdef struct Stretch:
+    const char* address
+    Py_ssize_t count
 
 
 cdef class Columns:
@@ -70,6 +77,29 @@ cdef inline int64_t load_integer(const char* address, Storage storage) noexcept 
     return (<const uint32_t*>address)[0]
 
 
+cdef inline Chunk chunk_around(const Column* column, Py_ssize_t place) noexcept nogil:
+    """A column in one piece is its own chunk. A place past the end gets the last."""
+    if column.n_chunks == 0:
+        return Chunk(column.values, 0, PY_SSIZE_T_MAX)
+    cdef const Chunk* chunk = column.chunks
+    cdef Py_ssize_t half, remaining = column.n_chunks
+    while remaining > 1:
+        half = remaining >> 1
+        chunk += half if chunk[half].start <= place else 0
+        remaining -= half
+    return chunk[0]
+
+
+cdef inline const char* address_of(const Column* column, Py_ssize_t place) noexcept nogil:
+    return chunk_around(column, place).origin + place * column.stride
+
+
+cdef inline Stretch stretch_of(const Column* column, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """As many of the values from `start` up to `stop` as lie in the chunk of the first."""
+    cdef Chunk chunk = chunk_around(column, start)
+    return Stretch(chunk.origin + start * column.stride, min(stop, chunk.stop) - start)
+
+
 cdef inline Py_ssize_t listed_before(const Column* column, Py_ssize_t row) noexcept nogil:
     """How many of the rows that a sparse column lists come before this one."""
     cdef Py_ssize_t half, count = 0, remaining = column.n_listed
@@ -96,7 +126,7 @@ cdef inline int read_key(const Column* column, Py_ssize_t row, int64_t* key) noe
 
 cdef inline int read_key_at(const Column* column, Py_ssize_t place, int64_t* key) noexcept nogil:
     """As read_key, by place among the column's values."""
-    cdef const char* address = column.values + place * column.stride
+    cdef const char* address = address_of(column, place)
     cdef double value
     cdef int i
     if column.gaps != NULL and column.gaps[place]:

@@ -46,6 +46,21 @@ cdef const char* locate_dense(array, dtype, Py_ssize_t length) except? NULL:
     return locate(array, length, &stride)
 
 
+cdef int locate_chunks(Column* column, values, Py_ssize_t n_values) except -1:
+    """`values` is a schema.Chunks."""
+    cdef Py_ssize_t i, start = 0
+    cdef Chunk* chunks = <Chunk*>PyMem_Calloc(len(values.parts), sizeof(Chunk))
+    if chunks == NULL:
+        raise MemoryError
+    column.chunks, column.n_chunks, column.stride = chunks, len(values.parts), values.dtype.itemsize
+    for i, part in enumerate(values.parts):
+        chunks[i] = Chunk(locate_dense(part, values.dtype, len(part)) - start * column.stride, start, start + len(part))
+        start = chunks[i].stop
+    if start != n_values:
+        raise ValueError(f"expected a column of {n_values} values, got chunks of {start}")
+    return 0
+
+
 cdef int64_t key_of_special(const Column* column, described, value) except? -1:
     if column.kind != INTERVAL:
         return described.levels.index(value)
@@ -61,7 +76,10 @@ cdef int describe(Column* column, described, data, Py_ssize_t n_values) except -
         raise TypeError(f"column {described.name!r} is stored as {values.dtype}, which kernels cannot read")
     column.storage = STORAGES[values.dtype]
     column.kind = KINDS[described.kind]
-    column.values = locate(values, n_values, &column.stride)
+    if isinstance(values, np.ndarray):
+        column.values = locate(values, n_values, &column.stride)
+    else:
+        locate_chunks(column, values, n_values)
     column.day = TICKS_IN_A_DAY.get(described.unit, 1)
     column.holds_numbers = column.kind == INTERVAL and described.unit is None
     if gaps is not None:
@@ -147,6 +165,8 @@ cdef class Columns:
             allow_cuts(&self.columns[j].allowed, self.points[len(self.points) - 1], step)
 
     def __dealloc__(self):
+        for j in range(self.n_inputs if self.columns != NULL else 0):
+            PyMem_Free(<void*>self.columns[j].chunks)
         PyMem_Free(self.columns)
 
     def __reduce__(self):

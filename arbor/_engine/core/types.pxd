@@ -98,8 +98,17 @@ cdef struct AllowedCuts:
     double denominator
 
 
+# The places from `start` up to `stop` of a column, whose values lie in one piece of memory.
+cdef struct Chunk:
+    const char* origin  # where the value of place 0 would lie
+    Py_ssize_t start
+    Py_ssize_t stop
+
+
 cdef struct Column:
-    const char* values
+    const char* values  # NULL if they lie in chunks
+    const Chunk* chunks
+    Py_ssize_t n_chunks
     Py_ssize_t stride
     const uint8_t* gaps
     const int32_t* lookup

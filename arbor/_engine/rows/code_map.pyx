@@ -553,7 +553,7 @@ cdef void code_by_allowed_cuts(
         values[i] = number_of_key(column, keys[i])
     plain.values = <const char*>values if holds_floats(column) else <const char*>keys
     plain.storage = FLOAT64 if holds_floats(column) else INT64
-    plain.stride, plain.gaps, plain.n_special = sizeof(int64_t), NULL, 0
+    plain.stride, plain.gaps, plain.n_special, plain.n_chunks = sizeof(int64_t), NULL, 0, 0
     code_values(code_map, &plain, 0, n, out, NULL, 0)
     for i in range(n):
         out[i] = out[i] if free_bins[i] == ORDINARY else free_bins[i]

@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from ..core.allowed_cuts cimport is_restricted, searched_key
-from ..core.columns cimport ORDINARY, holds_floats, read_key, read_key_at
+from ..core.columns cimport ORDINARY, address_of, holds_floats, read_key, read_key_at
 from ..core.memory cimport allocate, allocate_zeros
 from ..core.random cimport mix
 from ..core.types cimport CACHE_LINE, INTERVAL, prefetch, vectorised
@@ -185,7 +185,7 @@ cdef inline void prefetch_block(
     cdef Py_ssize_t low = row + BLOCK * (j - first) // (stop - first)
     cdef Py_ssize_t high = row + BLOCK * (j + 1 - first) // (stop - first)
     if 0 < columns[j].stride <= 8:
-        prefetch_bytes(columns[j].values + row * columns[j].stride, BLOCK * columns[j].stride)
+        prefetch_bytes(address_of(columns + j, row), BLOCK * columns[j].stride)
     elif 0 < row_span < columns[first].stride <= row_span + CACHE_LINE:
         prefetch_bytes(columns[first].values + low * columns[first].stride, (high - low) * columns[first].stride)
     elif 0 < row_span < columns[first].stride:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from ..core.allowed_cuts cimport searched_key
-from ..core.columns cimport ORDINARY, Run, read_key, run_around
+from ..core.columns cimport ORDINARY, Run, address_of, read_key, run_around
 from ..core.memory cimport Buffer
 from ..core.records cimport RECORDS_AHEAD, Form, Item, Record, Segment, record_at, record_size
 from ..core.types cimport Column, ensure, prefetch
@@ -26,8 +26,8 @@ cdef struct Gathering:
     int64_t n_keys     # if set, the asker only counts the distinct keys of one window, up to this many
 
 
-# The reply is a series of chunks, each followed by its items.
-cdef struct Chunk:
+# The reply is a series of parcels, each followed by its items.
+cdef struct Parcel:
     int64_t window
     int64_t count
 
@@ -40,11 +40,11 @@ cdef int gather_sparse(
     Buffer* reply, const Segment* segments, Py_ssize_t n_segments, const Gathering* gathering, const CodeView* codes,
     Form form, bint rows_ascend,
 ) except -1 nogil
-cdef void sort_chunks(Item* items, Py_ssize_t* starts, Py_ssize_t n_windows, const Buffer* reply) noexcept nogil
+cdef void sort_parcels(Item* items, Py_ssize_t* starts, Py_ssize_t n_windows, const Buffer* reply) noexcept nogil
 
 
-cdef inline Chunk* next_chunk(const Chunk* chunk) noexcept nogil:
-    return <Chunk*>(<Item*>(chunk + 1) + chunk.count)
+cdef inline Parcel* next_parcel(const Parcel* parcel) noexcept nogil:
+    return <Parcel*>(<Item*>(parcel + 1) + parcel.count)
 
 
 cdef inline Window* windows_of(const Gathering* gathering) noexcept nogil:
@@ -93,7 +93,7 @@ cdef inline void read_codes(
 
 
 cdef inline void prefetch_value(const Column* column, const Item* item) noexcept nogil:
-    prefetch(column.values + item.record.row * column.stride)
+    prefetch(address_of(column, item.record.row))
 
 
 cdef inline void read_keys(Item* items, Py_ssize_t n, const Column* column) noexcept nogil:

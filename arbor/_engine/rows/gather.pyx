@@ -114,27 +114,27 @@ cdef inline void set_item(Item* item, code_t code, const char* record, const Cod
     item.record.row = table_row(codes, item.record.row)
 
 
-cdef inline Item* add_chunk(Buffer* reply, Py_ssize_t window, Py_ssize_t count) except NULL nogil:
-    cdef Chunk* chunk = <Chunk*>extend(reply, sizeof(Chunk) + count * sizeof(Item))
-    chunk[0] = Chunk(window, count)
-    return <Item*>(chunk + 1)
+cdef inline Item* add_parcel(Buffer* reply, Py_ssize_t window, Py_ssize_t count) except NULL nogil:
+    cdef Parcel* parcel = <Parcel*>extend(reply, sizeof(Parcel) + count * sizeof(Item))
+    parcel[0] = Parcel(window, count)
+    return <Item*>(parcel + 1)
 
 
 cdef int hand_over_hits(
     Buffer* reply, const Hit* hits, Py_ssize_t n, const Sieve* sieve, Py_ssize_t first, const char* records,
     Py_ssize_t size, const CodeView* codes, bint with_keys,
 ) except -1 nogil:
-    """Make a chunk for each window that has hits. `first` is the number of the sieve's first window."""
+    """Make a parcel for each window that has hits. `first` is the number of the sieve's first window."""
     cdef uint16_t counts[MAX_SIEVED]
     cdef Item* ends[MAX_SIEVED]
     cdef Py_ssize_t i, w
     memset(counts, 0, sieve.n_windows * sizeof(uint16_t))
     for i in range(n):
         counts[hits[i].window] += 1
-    reserve(reply, sieve.n_windows * sizeof(Chunk) + n * sizeof(Item))  # so that no chunk moves an earlier one
+    reserve(reply, sieve.n_windows * sizeof(Parcel) + n * sizeof(Item))  # so that no parcel moves an earlier one
     for w in range(sieve.n_windows):
         if counts[w]:
-            ends[w] = add_chunk(reply, first + w, counts[w])
+            ends[w] = add_parcel(reply, first + w, counts[w])
     for i in range(n):
         set_item(ends[hits[i].window], hits[i].code, records + hits[i].place * size, codes)
         ends[hits[i].window] += 1
@@ -202,7 +202,7 @@ cdef int gather_block(
         choose_rows(chosen, &count, row_codes, block.count, windows[w])
         if count == 0:
             continue
-        items = add_chunk(reply, w, count)
+        items = add_parcel(reply, w, count)
         for i in range(count):
             set_item(items + i, row_codes[chosen[i]], block.records + chosen[i] * size, codes)
         if with_keys:
@@ -328,20 +328,20 @@ cdef int gather_sparse(
     return 0
 
 
-cdef void sort_chunks(Item* items, Py_ssize_t* starts, Py_ssize_t n_windows, const Buffer* reply) noexcept nogil:
+cdef void sort_parcels(Item* items, Py_ssize_t* starts, Py_ssize_t n_windows, const Buffer* reply) noexcept nogil:
     """Put the items of window w at starts[w] .. starts[w + 1]. `starts` needs n_windows + 2 places."""
-    cdef const Chunk* end = <const Chunk*>(reply.data + reply.size)
-    cdef const Chunk* chunk = <const Chunk*>reply.data
+    cdef const Parcel* end = <const Parcel*>(reply.data + reply.size)
+    cdef const Parcel* parcel = <const Parcel*>reply.data
     cdef Py_ssize_t w
     # Windows of 2 and 3 items: `starts` is 0 0 2 3 once counted, 0 0 2 5 once summed, and 0 2 5 once they are placed.
     memset(starts, 0, (n_windows + 2) * sizeof(Py_ssize_t))
-    while chunk < end:
-        starts[chunk.window + 2] += chunk.count
-        chunk = next_chunk(chunk)
+    while parcel < end:
+        starts[parcel.window + 2] += parcel.count
+        parcel = next_parcel(parcel)
     for w in range(n_windows):
         starts[w + 2] += starts[w + 1]
-    chunk = <const Chunk*>reply.data
-    while chunk < end:
-        memcpy(items + starts[chunk.window + 1], chunk + 1, chunk.count * sizeof(Item))
-        starts[chunk.window + 1] += chunk.count
-        chunk = next_chunk(chunk)
+    parcel = <const Parcel*>reply.data
+    while parcel < end:
+        memcpy(items + starts[parcel.window + 1], parcel + 1, parcel.count * sizeof(Item))
+        starts[parcel.window + 1] += parcel.count
+        parcel = next_parcel(parcel)

@@ -9,7 +9,7 @@ from ..core.memory cimport Buffer, Scratch, allocate, append, release
 from ..core.records cimport Form, Item, Record, lane_t, make_layout, record_size
 from ..core.types cimport MAX_BRANCHES
 from .coding cimport Coding
-from .gather cimport Chunk, Gathering, next_chunk
+from .gather cimport Parcel, Gathering, next_parcel
 from .histogram cimport Grid, fill_bins
 from .store cimport FILL, GATHER, LOAD, RELEASE, Request, Rows, Store, free_rows, size_of_bins
 
@@ -25,22 +25,22 @@ Message = namedtuple("Message", "header payload name child_names n_lanes is_rele
 cdef void clear_tails(Buffer* reply, Form form) noexcept nogil:
     """Zero the unused ends of gathered records, so that they cost nothing to send."""
     cdef Py_ssize_t i, size = record_size(form)
-    cdef Chunk* chunk = <Chunk*>reply.data
-    while <char*>chunk < reply.data + reply.size:
-        for i in range(chunk.count):
-            memset(<char*>&(<Item*>(chunk + 1))[i].record + size, 0, sizeof(Record) - size)
-        chunk = next_chunk(chunk)
+    cdef Parcel* parcel = <Parcel*>reply.data
+    while <char*>parcel < reply.data + reply.size:
+        for i in range(parcel.count):
+            memset(<char*>&(<Item*>(parcel + 1))[i].record + size, 0, sizeof(Record) - size)
+        parcel = next_parcel(parcel)
 
 
 cdef void keep_distinct(Buffer* reply, Py_ssize_t most) noexcept nogil:
-    """Cut the chunks of a single window down to one, with an item for each of the first distinct keys."""
-    cdef Chunk* first = <Chunk*>reply.data
-    cdef Chunk* chunk = first
+    """Cut the parcels of a single window down to one, with an item for each of the first distinct keys."""
+    cdef Parcel* first = <Parcel*>reply.data
+    cdef Parcel* parcel = first
     cdef Item* kept = <Item*>(first + 1)
     cdef Item* items
     cdef Py_ssize_t i, k, count, n_kept = 0
-    while <char*>chunk < reply.data + reply.size and n_kept < most:
-        items, count = <Item*>(chunk + 1), chunk.count
+    while <char*>parcel < reply.data + reply.size and n_kept < most:
+        items, count = <Item*>(parcel + 1), parcel.count
         for i in range(count):
             k = 0
             while k < n_kept and kept[k].key != items[i].key:
@@ -48,7 +48,7 @@ cdef void keep_distinct(Buffer* reply, Py_ssize_t most) noexcept nogil:
             if k == n_kept < most:
                 kept[k] = Item(items[i].key, Record(0, 0, 0, 0, 0))
                 n_kept += 1
-        chunk = <Chunk*>(items + count)
+        parcel = <Parcel*>(items + count)
     if n_kept:
         first.count, reply.size = n_kept, <char*>(kept + n_kept) - reply.data
 

@@ -3,7 +3,7 @@
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t
 
-from ..core.columns cimport Columns, holds_floats, load_float, load_integer
+from ..core.columns cimport Columns, Stretch, holds_floats, load_float, load_integer, stretch_of
 from ..core.types cimport FLOAT32, FLOAT64, INT64, INTERVAL, Column, vectorised
 
 import numpy as np
@@ -39,10 +39,10 @@ cdef inline int64_t flags_of_run(const number* values, Py_ssize_t stride, Py_ssi
     return flags
 
 
-cdef vectorised mark(const Column* column, Py_ssize_t start, Py_ssize_t n, uint8_t* out) noexcept nogil:
-    cdef const char* address = column.values + start * column.stride
+cdef inline int64_t flags_of_stretch(const Column* column, Py_ssize_t start, Stretch stretch) noexcept nogil:
+    cdef const char* address = stretch.address
     cdef int64_t flags = 0
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n = stretch.count
     if column.gaps == NULL and column.storage == FLOAT32:
         flags = flags_of_run(<const float*>address, column.stride, n)
     elif column.gaps == NULL and column.storage == FLOAT64:
@@ -57,7 +57,15 @@ cdef vectorised mark(const Column* column, Py_ssize_t start, Py_ssize_t n, uint8
                     else <double>load_integer(address, column.storage)
                 )
             address += column.stride
-    out[0] |= flags
+    return flags
+
+
+cdef vectorised mark(const Column* column, Py_ssize_t start, Py_ssize_t stop, uint8_t* out) noexcept nogil:
+    cdef Stretch stretch
+    while start < stop:
+        stretch = stretch_of(column, start, stop)
+        out[0] |= flags_of_stretch(column, start, stretch)
+        start += stretch.count
 
 
 def whole_numbers(Columns columns not None):
@@ -74,7 +82,7 @@ def whole_numbers(Columns columns not None):
                 if column.kind != INTERVAL:
                     flags[j] = FRACTION
                 elif start < n_values and not flags[j] & FRACTION:
-                    mark(column, start, min(step, n_values - start), &flags[j])
+                    mark(column, start, min(start + step, n_values), &flags[j])
                     n_open += 1
             start += step
             step = max(CACHED_CELLS // columns.n_inputs, FEWEST_ROWS)

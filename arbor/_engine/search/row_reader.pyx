@@ -15,7 +15,7 @@ from ..core.records cimport (
 from ..core.summary cimport summarise
 from ..core.types cimport INTERVAL, ROWS
 from ..rows.code_map cimport FIRST_CODE, LAST_CODE, code_of_key, only_key
-from ..rows.gather cimport Chunk, Gathering, next_chunk, read_keys, sort_chunks
+from ..rows.gather cimport Parcel, Gathering, next_parcel, read_keys, sort_parcels
 from ..rows.histogram cimport low_code
 from ..rows.store cimport GATHER, Request
 from .grouping cimport LABEL_BITS, edge_of, key_of_pair
@@ -139,7 +139,7 @@ cdef class Reader:
         self.store.ask(&request, self.rows, NULL, &self.reply, self.scratch)
         self.items = <Item*>self.scratch.take(self.reply.size)
         self.starts = <Py_ssize_t*>self.scratch.take((n_windows + 2) * sizeof(Py_ssize_t))
-        sort_chunks(self.items, self.starts, n_windows, &self.reply)
+        sort_parcels(self.items, self.starts, n_windows, &self.reply)
         return 0
 
     cdef int list_pieces(self, Listing* listing, const Bins* bins, Pieces pieces) except -1 nogil:
@@ -194,15 +194,15 @@ cdef class Reader:
         self.store.ask(&request, self.rows, NULL, &self.reply, self.scratch)
         memcpy(edges, edge_of(bins, -bins.n_free), n_before * sizeof(lane_t))
         edges += bins.n_free * n_lanes
-        cdef const Chunk* chunk = <const Chunk*>self.reply.data
-        while <const char*>chunk < self.reply.data + self.reply.size:
-            items = <const Item*>(chunk + 1)
-            for i in range(chunk.count):
+        cdef const Parcel* parcel = <const Parcel*>self.reply.data
+        while <const char*>parcel < self.reply.data + self.reply.size:
+            items = <const Item*>(parcel + 1)
+            for i in range(parcel.count):
                 code = code_of_key(code_map, bins.column, items[i].key) if self.store.gives_keys else items[i].key
                 code = min(max((code >> axis.shift) - axis.base, 0), axis.n_bins - 1)  # in case X has changed
                 addend = addend_of(&items[i].record, frame, self.layout.form)
                 add_to_bin(edges + (code + 1) * n_lanes, &addend, self.layout.form)
-            chunk = next_chunk(chunk)
+            parcel = next_parcel(parcel)
         accumulate(edges, axis.n_bins, n_lanes)
         bins.edges, bins.n_bins = edges, axis.n_bins
         return 0

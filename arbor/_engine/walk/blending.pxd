@@ -4,7 +4,7 @@
 from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memcpy
 
-from ..core.columns cimport holds_floats, load_float
+from ..core.columns cimport address_of, holds_floats, load_float
 from ..core.memory cimport Buffer, append, release, reserve
 from ..core.routing cimport UNSEEN
 from ..core.types cimport DISTRIBUTE, Column, Node, Rule
@@ -53,7 +53,7 @@ cdef inline void choose_all(
         router.entries[rule.first_entry].branch, router.entries[rule.first_entry + 1].branch, rule.missing
     ]
     for i in range(n):
-        value = load_float(column.values + fractions[i].row * column.stride, column.storage)
+        value = load_float(address_of(column, fractions[i].row), column.storage)
         branches[i] = by_case[(value >= cut) + 2 * (value != value)]
 
 

@@ -11,12 +11,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from ..core.columns cimport Columns, Run, holds_floats, load_float, load_integer, run_around
+from ..core.columns cimport Columns, Run, chunk_around, holds_floats, load_float, load_integer, run_around
 from ..core.interrupts cimport allow_interrupt
 from ..core.memory cimport Buffer, allocate, allocate_zeros, release, reserve
 from ..core.routing cimport UNSEEN, branch_by_rule
 from ..core.types cimport (
-    CACHE_LINE, FLOAT32, FLOAT64, INT32, INT64, INT8, MISSING_LEVEL, UNKNOWN_LEVEL, Column, Rule, Storage, prefetch,
+    CACHE_LINE, FLOAT32, FLOAT64, INT32, INT64, INT8, MISSING_LEVEL, UNKNOWN_LEVEL, Chunk, Column, Rule, Storage,
+    prefetch,
 )
 from .blending cimport Blender, add_whole_row, blend_rows, release_blender
 from .steps cimport Router, Step, Steps, choose, router_of
@@ -127,11 +128,11 @@ cdef inline void walk_rows(
 
 
 cdef inline void stage_as(
-    const Column* column, const int32_t* rows, Py_ssize_t count, double* staged,
+    const Column* column, const char* origin, const int32_t* rows, Py_ssize_t count, double* staged,
     Storage storage, Py_ssize_t dense_stride,
 ) noexcept nogil:
     """Copy values as steps read them. `dense_stride` is 0, or a constant if the rows are adjacent in memory."""
-    cdef const char* start = column.values + (rows[0] * dense_stride)
+    cdef const char* start = origin + (rows[0] * dense_stride)
     cdef const int32_t* lookup = column.lookup
     cdef const char* address
     cdef Py_ssize_t i, stride = column.stride, n_lookup = column.n_lookup
@@ -155,23 +156,38 @@ cdef inline double staged_level(int64_t position) noexcept nogil:
     return value
 
 
+cdef inline void stage_chunk(
+    const Column* column, const char* origin, const int32_t* rows, Py_ssize_t count, Py_ssize_t stride, double* staged
+) noexcept nogil:
+    if column.storage == FLOAT32 and stride == 4:
+        stage_as(column, origin, rows, count, staged, FLOAT32, 4)
+    elif column.storage == FLOAT64 and stride == 8:
+        stage_as(column, origin, rows, count, staged, FLOAT64, 8)
+    elif column.storage == INT64 and stride == 8:
+        stage_as(column, origin, rows, count, staged, INT64, 8)
+    elif column.storage == INT32 and stride == 4:
+        stage_as(column, origin, rows, count, staged, INT32, 4)
+    elif column.storage == INT8 and stride == 1:
+        stage_as(column, origin, rows, count, staged, INT8, 1)
+    else:
+        stage_as(column, origin, rows, count, staged, column.storage, 0)
+
+
 cdef const char* stage(
     const Column* column, const int32_t* rows, Py_ssize_t count, bint in_order, double* staged
 ) noexcept nogil:
     """Where steps find a block of one input: in `staged`, unless the column holds whole lanes of plain doubles."""
-    cdef Py_ssize_t i, stride = column.stride if in_order else 0
-    if column.storage == FLOAT64 and stride == 8 and column.gaps == NULL and count % LANES == 0:
-        return column.values + rows[0] * stride
-    if column.storage == FLOAT32 and stride == 4:
-        stage_as(column, rows, count, staged, FLOAT32, 4)
-    elif column.storage == INT64 and stride == 8:
-        stage_as(column, rows, count, staged, INT64, 8)
-    elif column.storage == INT32 and stride == 4:
-        stage_as(column, rows, count, staged, INT32, 4)
-    elif column.storage == INT8 and stride == 1:
-        stage_as(column, rows, count, staged, INT8, 1)
-    else:
-        stage_as(column, rows, count, staged, column.storage, 0)
+    cdef Py_ssize_t i, stop, done = 0, stride = column.stride if in_order else 0
+    cdef Chunk chunk
+    while done < count:
+        chunk = chunk_around(column, rows[done])
+        stop = done + min(count - done, chunk.stop - rows[done]) if in_order or column.n_chunks == 0 else done + 1
+        while stop < count and chunk.start <= rows[stop] < chunk.stop:
+            stop += 1
+        if stop - done == count and column.storage == FLOAT64 and stride == 8 and not (column.gaps or count % LANES):
+            return chunk.origin + rows[0] * stride
+        stage_chunk(column, chunk.origin, rows + done, stop - done, stride, staged + done)
+        done = stop
     cdef double choices[2]
     if column.gaps != NULL:
         choices[1] = NAN if column.lookup == NULL else staged_level(MISSING_LEVEL)
