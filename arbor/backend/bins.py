@@ -16,7 +16,7 @@ def bin_cuts(table: Table, max_bins: int, workers: Workers) -> dict[int, Allowed
     sample = _sampled(table.n_rows)
 
     def cuts_of(j: int) -> tuple[float, ...]:
-        described, (values, gaps, _) = table.inputs[j], table.columns[j]
+        described, (values, gaps, _) = table.inputs[j], table.columns[j].arrays()
         if described.kind != "interval" or described.unit is not None:
             return ()
         places = sample if table.listed is None else _sampled(len(values))

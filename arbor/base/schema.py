@@ -112,13 +112,16 @@ class Chunks:
         return self.parts[0].dtype
 
     def copy(self) -> NDArray[Any]:
+        """The values in one new array."""
         return np.concatenate(self.parts)
 
-    def __getitem__(self, rows: NDArray[Any]) -> NDArray[Any]:
+    def take(self, rows: NDArray[np.integer]) -> NDArray[Any]:
+        """The values at these positions, none of which is negative."""
         starts = np.cumsum([0, *map(len, self.parts)])
-        owners, taken = starts.searchsorted(rows, "right") - 1, np.empty(len(rows), self.dtype)
-        for owner in np.unique(owners).tolist():
-            taken[owners == owner] = self.parts[owner][rows[owners == owner] - starts[owner]]
+        order, taken = rows.argsort(kind="stable"), np.empty(len(rows), self.dtype)
+        by_part = np.split(order, rows.searchsorted(starts[1:-1], sorter=order))
+        for part, start, places in zip(self.parts, starts, by_part, strict=False):
+            taken[places] = part[rows[places] - start]
         return taken
 
 
@@ -128,11 +131,22 @@ class Column(NamedTuple):
     #: One dimension, any stride, native byte order: float32, float64, int8 to int64, or uint8 to uint32.
     #: NaN is missing. A nominal or ordinal input holds integer codes, and a negative code is missing.
     #: An interval input that was read for training or by a Selection may have Chunks in place of the array.
-    values: Any
+    values: NDArray[Any] | Chunks
     #: Contiguous booleans, true where the row is missing whatever `values` holds there.
     gaps: NDArray[Any] | None = None
     #: Contiguous int32, from code to position in Input.levels. Every nominal and ordinal column has one.
     lookup: NDArray[Any] | None = None
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """The values as one array, which for Chunks is a copy."""
+        return self.values.copy() if isinstance(self.values, Chunks) else self.values
+
+    def arrays(self) -> tuple[NDArray[Any], NDArray[Any] | None, NDArray[Any] | None]:
+        return self.array, self.gaps, self.lookup
+
+    def values_at(self, rows: NDArray[np.integer]) -> NDArray[Any]:
+        return self.values.take(rows) if isinstance(self.values, Chunks) else self.values[rows]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -27,7 +27,7 @@ class NewLevels:
     def count(self, table: pa.Table) -> None:
         for described in self.inputs if len(table) else ():
             name = described.name
-            codes, gaps, lookup = scoring_table(table.select([name]), (described,)).columns[0]
+            codes, gaps, lookup = scoring_table(table.select([name]), (described,)).columns[0].arrays()
             assert lookup is not None
             rows = np.flatnonzero(codes >= 0 if gaps is None else (codes >= 0) & ~gaps)
             positions = lookup[codes[rows]]

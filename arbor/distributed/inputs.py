@@ -27,9 +27,10 @@ class Seen(NamedTuple):
 def look_at(described: Input, column: Column, n_numbers: int = 0) -> Seen:
     if described.kind != "interval":
         return Seen(described, column.values.dtype, not described.levels, n_numbers)
-    head = Values(described.value_type, column.values[:1], None if column.gaps is None else column.gaps[:1])
-    blank = head.missing().all() and Values(described.value_type, column.values, column.gaps).missing().all()
-    return Seen(described, column.values.dtype, bool(blank))
+    values, gaps, _ = column.arrays()
+    head = Values(described.value_type, values[:1], None if gaps is None else gaps[:1])
+    blank = head.missing().all() and Values(described.value_type, values, gaps).missing().all()
+    return Seen(described, values.dtype, bool(blank))
 
 
 def agree(views: Sequence[Seen]) -> tuple[Input, np.dtype[Any]]:
@@ -76,7 +77,7 @@ def _all_levels(versions: list[Input]) -> tuple[Label, ...]:
 
 def conform(column: Column, seen: Seen, described: Input, dtype: np.dtype[Any]) -> Column:
     """A partition's column in the terms that `agree` gave."""
-    values, gaps, lookup = column
+    values, gaps, lookup = column.arrays()
     if seen.blank:
         no_levels = None if described.kind == "interval" else np.empty(0, np.int32)
         return Column(np.broadcast_to(dtype.type(0), len(values)), np.ones(len(values), bool), no_levels)
@@ -90,7 +91,8 @@ def conform(column: Column, seen: Seen, described: Input, dtype: np.dtype[Any]) 
 def take_sample(table: Table, rows: NDArray[np.int64]) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     """The values and gaps of some rows."""
     return [
-        (values[rows], np.zeros(len(rows), bool) if gaps is None else gaps[rows]) for values, gaps, _ in table.columns
+        (values[rows], np.zeros(len(rows), bool) if gaps is None else gaps[rows])
+        for values, gaps, _ in map(Column.arrays, table.columns)
     ]
 
 
@@ -100,4 +102,4 @@ def join_samples(inputs: tuple[Input, ...], samples: Sequence[Any]) -> Table:
     for described, parts in zip(inputs, zip(*samples, strict=True), strict=True):
         values, gaps = map(np.concatenate, zip(*parts, strict=True))
         columns.append(Column(values, gaps, None if described.kind == "interval" else np.empty(0, np.int32)))
-    return Table(inputs, tuple(columns), len(columns[0].values))
+    return Table(inputs, tuple(columns), len(columns[0].array))

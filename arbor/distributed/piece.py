@@ -1,6 +1,7 @@
 """One partition on its worker: read once, described to the client, then coded and grown on."""
 
 import zlib
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +93,8 @@ class Piece:
         table, n_numbers = read_inputs(partition.X, reading.categorical_features)
         if table.listed is not None:
             raise TypeError("sparse input is not supported on Dask: fit on one SciPy matrix in memory")
-        table = with_numbers(table)
+        # A partition of several files has chunks, and Scratch keeps whole arrays.
+        table = with_numbers(replace(table, columns=tuple([Column(*column.arrays()) for column in table.columns])))
         # Any values may be ordinal classes. The client applies the rules of the real kind to the classes of all pieces.
         target, y = encode_target(partition.y, "ordinal" if reading.has_classes else "interval")
         y, weights = weigh(y, reading.criterion, partition)
@@ -116,7 +118,7 @@ class Piece:
         self.codes: Any = None
         self.fold_of_row: Any = None
         self.shards: dict[int | None, Shard] = {}
-        values_and_gaps = [array for column in table.columns for array in (column.values, column.gaps)]
+        values_and_gaps = [array for column in table.columns for array in (column.array, column.gaps)]
         self.y, self.weights, *arrays = scratch.keep([y, weights, *values_and_gaps])
         lookups = [column.lookup for column in table.columns]
         self.table = Table(table.inputs, tuple(map(Column, arrays[::2], arrays[1::2], lookups)), len(y))
@@ -128,8 +130,8 @@ class Piece:
             y = match_labels(self.description.classes, plan.target.classes)[y]
         self.hash = hash_rows(Columns(Table(plan.inputs, tuple(columns), len(y))), target_columns(y, weights))
         weights = without_classes(y, weights, plan.kept_classes)
-        old = [self.y, self.weights, *[column.values for column in self.table.columns]]
-        new = [y, weights, *[column.values for column in columns]]
+        old = [self.y, self.weights, *[column.array for column in self.table.columns]]
+        new = [y, weights, *[column.array for column in columns]]
         kept = self.scratch.keep([None if array is before else array for array, before in zip(new, old, strict=True)])
         self.y, self.weights, *values = [a if b is None else b for a, b in zip(new, kept, strict=True)]
         columns = [column._replace(values=data) for column, data in zip(columns, values, strict=True)]

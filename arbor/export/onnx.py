@@ -46,7 +46,8 @@ def feeds(tree: Model, X: Any) -> dict[str, NDArray[Any]]:
     inputs, gap_names = _graph_inputs(tree), _gap_names(tree, Namer(tree))
     table = scoring_table(X, tree.inputs, [tree.inputs.index(described) for described in inputs])
     arrays = {}
-    for described, (values, gaps, lookup) in zip(inputs, table.columns, strict=True):
+    for described, column in zip(inputs, table.columns, strict=True):
+        values, gaps, lookup = column.arrays()
         missing = (values != values) | (False if gaps is None else gaps.astype(bool))
         kind = input_type(described)
         if lookup is not None:

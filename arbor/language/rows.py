@@ -103,7 +103,8 @@ def of_known_classes(tree: Tree, table: pa.Table, place: Place, note: Note) -> p
 def with_new_levels_missing(tree: Tree, rows: Observations, place: Place, note: Note) -> Observations:
     """For further training, if that moves no row: the rules of programs treat a new level as missing already."""
     X, names = dict(rows.X), []
-    for described, (codes, gaps, lookup) in zip(tree.inputs, scoring_table(X, tree.inputs).columns, strict=True):
+    for described, column in zip(tree.inputs, scoring_table(X, tree.inputs).columns, strict=True):
+        codes, gaps, lookup = column.arrays()
         if lookup is not None and UNKNOWN_LEVEL in lookup:
             is_new = np.isin(codes, np.flatnonzero(lookup == UNKNOWN_LEVEL)) & (True if gaps is None else ~gaps)
             X[described.name] = pc.if_else(is_new, None, X[described.name])

@@ -112,7 +112,7 @@ class Predictor:
     def refusal(self, X: Any, table: Table, row: int, position: int) -> ValueError:
         """The error for a row with a level that the node at this position refuses."""
         j = int(self.nodes.rules["input"][self.nodes.links["first_rule"][position]])
-        described, (codes, _, lookup) = self.inputs[j], table.columns[self.used.index(j)]
+        described, (codes, _, lookup) = self.inputs[j], table.columns[self.used.index(j)].arrays()
         place = table.place_of(self.used.index(j), row)
         if lookup is not None and lookup[codes[place]] >= 0:
             level = f"the level {quoted(described.levels[lookup[codes[place]]], 100)}"

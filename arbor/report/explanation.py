@@ -119,7 +119,7 @@ def _cells(tree: Model, X: Any) -> dict[str, Any]:
 
 
 def _cell(described: Input, column: Column, given: Any) -> Any:
-    value = column.values[0].item()
+    value = column.array[0].item()
     if value != value or (column.gaps is not None and column.gaps[0]):
         return None
     if column.lookup is None:

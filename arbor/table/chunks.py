@@ -35,5 +35,5 @@ def chained(columns: list[Column]) -> Column:
         return columns[0]
     gaps = None
     if any(own.gaps is not None for own in columns):
-        gaps = np.concatenate([np.zeros(len(own.values), bool) if own.gaps is None else own.gaps for own in columns])
-    return Column(Chunks(tuple([own.values for own in columns])), gaps)
+        gaps = np.concatenate([np.zeros(len(own.array), bool) if own.gaps is None else own.gaps for own in columns])
+    return Column(Chunks(tuple([own.array for own in columns])), gaps)

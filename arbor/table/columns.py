@@ -86,14 +86,14 @@ def read_inputs(X: Any, categorical_features: Any, workers: Workers | None = Non
     def read(j: int) -> tuple[Input, Column, int]:
         if _holds_floats(series[j]) and j not in nominal and not frame.metadata(j):
             return _float_input(names[j]), Column(series[j]), 0
-        first, *others = [series[j]] if j in nominal else chunks_of(series[j])
+        first, *later = [series[j]] if j in nominal else chunks_of(series[j])
         values = read_series(first, names[j])
         undeclared = values.value_type == "text" and not values.categorical and j not in nominal
         n_numbers = count_numbers(values.labels or (), values.positions()) if undeclared else 0
         described, column = _describe(names[j], values, j in nominal)
         if frame.metadata(j):
             described = replace(described, trimmed=frame.is_trimmed(j), label=frame.label(j))
-        others = [_interval_column(read_series(chunk, names[j]), names[j]) for chunk in others]
+        others = [_interval_column(read_series(chunk, names[j]), names[j]) for chunk in later]
         return described, chained([column, *others]), n_numbers
 
     map_columns: Any = workers.map if workers and n_rows >= _SHARED_ROWS and not sparse else map
@@ -315,9 +315,9 @@ def as_special_codes(described: Input, codes: list[Any], where: str) -> list[Lab
         raise ValueError(where + f": {codes} are not {contents_of(described)}, as its values are") from error
     if values.missing().any():
         raise ValueError(where + ": missing values are already placed freely, so leave them out")
-    special = column.values.tolist()
+    special = column.array.tolist()
     if column.lookup is not None:
-        positions = column.lookup[column.values].tolist()
+        positions = column.lookup[column.array].tolist()
         if UNKNOWN_LEVEL in positions:
             raise ValueError(where + f": {codes[positions.index(UNKNOWN_LEVEL)]!r} is not one of its levels")
         special = [described.levels[position] for position in positions]

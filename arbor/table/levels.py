@@ -16,7 +16,7 @@ from .sparse import is_sparse, sparse_columns
 
 def levels_in(table: Table, j: int, rows: NDArray[np.int64] | None = None) -> list[int]:
     """The positions of the levels that some rows have in a column, UNKNOWN_LEVEL among them, ascending."""
-    codes, gaps, lookup = table.columns[j]
+    codes, gaps, lookup = table.columns[j].arrays()
     assert lookup is not None
     places: Any = slice(None) if rows is None else rows
     if rows is not None and table.listed is not None:

@@ -130,7 +130,7 @@ def _read_polars(series: Any, name: str, keep_order: bool) -> Values:
     if dtype in (pl.Object, pl.Null) or (dtype == pl.String and len(series) <= _LONG):
         return read_objects(series.to_list(), name)
     if dtype.is_decimal() or dtype == pl.String:
-        return _read_arrow(series.to_arrow(), name, keep_order)
+        return _read_arrow(series.clone().to_arrow(), name, keep_order)  # to_arrow joins the chunks of its series
     if dtype in (pl.Categorical, pl.Enum):
         return _polars_levels(series, keep_order and dtype == pl.Enum)
     gaps = series.is_null().to_numpy() if series.null_count() else None

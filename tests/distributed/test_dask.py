@@ -26,6 +26,7 @@ import psutil
 from arbor.distributed import scratch, site
 from arbor.distributed.cluster import Cluster
 from arbor.distributed.local import local_client
+from arbor.table.chunks import LEAST_CHUNK_ROWS
 
 N_ROWS = 3000
 
@@ -303,6 +304,17 @@ def test_the_command_gives_the_model_of_one_machine(client, files, options, tmp_
     assert grades == [tuple("EDCBA")]
     warnings = [[line for line in run.err.splitlines() if "warning" in line] for run in (here, there)]
     assert warnings[0] and sorted(warnings[0]) == sorted(warnings[1])
+
+
+def test_a_partition_of_several_files_gives_the_model_of_one_machine(client, tmp_path):
+    frame = table(n_rows=3 * LEAST_CHUNK_ROWS)
+    (tmp_path / "parts").mkdir()
+    for i, part in enumerate(cut(frame, 0.4)):
+        part.to_parquet(tmp_path / "parts" / f"{i}.parquet", index=False)
+    command = ["fit", str(tmp_path / "parts"), "-t", "y", "--max-depth", "3", "--subtree", "largest", "-o"]
+    assert cli.main([*command, str(tmp_path / "here.json")]) == 0
+    assert cli.main([*command, str(tmp_path / "there.json"), "--scheduler", client.scheduler.address]) == 0
+    assert_same(arbor.load(tmp_path / "there.json"), arbor.load(tmp_path / "here.json"))
 
 
 def test_the_command_starts_a_cluster(files):

@@ -61,7 +61,7 @@ def test_numbers_and_times_stay_in_their_chunks(library):
     assert [isinstance(column.values, Chunks) for column in table.columns] == [True] * 8 + [False]
     for own, joined in zip(table.columns[:8], training_table(whole).columns, strict=False):
         present = rows if joined.gaps is None else rows[~joined.gaps[rows]]
-        np.testing.assert_array_equal(own.values[present], joined.values[present])
+        np.testing.assert_array_equal(own.values_at(present), joined.values[present])
 
 
 @LIBRARIES
@@ -95,6 +95,12 @@ def test_the_backend_reads_chunks_in_any_order_of_rows(library):
     assert tree == Splitter(CodedTable(whole, max_bins=50), y, "squared_error").grow()
     np.testing.assert_array_equal(tree.positions(X, rows), tree.positions(whole)[rows])
     np.testing.assert_array_equal(Ensemble([tree]).sum(X), tree.predict(whole))
+
+
+def test_a_series_of_text_keeps_its_chunks():
+    text = pl.concat([pl.Series("text", ["a", "b"] * 5000)] * 3, rechunk=False)
+    assert training_table({"text": text}).inputs[0].levels == ("a", "b")
+    assert text.n_chunks() == 3
 
 
 def test_a_fault_in_a_later_chunk_is_named():

@@ -66,7 +66,7 @@ def _chains(bench: Workbench, site: Site) -> Iterator[Chain]:
     table, limits = bench.training.table, bench.settings.limits
     listed = np.zeros(len(table.inputs), bool)
     for j in np.flatnonzero(bench.settings.by_input[SEARCHED]).tolist():
-        described, (values, gaps, _) = table.inputs[j], table.columns[j]
+        described, column = table.inputs[j], table.columns[j]
         if described.kind == "nominal":  # beyond the cap, only the search's own proposals have been tried
             listed[j] = len(described.levels) - 1 <= math.log2(limits["exhaustive"] + 1)
         elif (
@@ -77,8 +77,8 @@ def _chains(bench: Workbench, site: Site) -> Iterator[Chain]:
         ):
             listed[j] = True
         else:
-            values = values[site.rows]
-            is_missing = (values != values) | (False if gaps is None else gaps[site.rows])
+            values = column.values_at(site.rows)
+            is_missing = (values != values) | (False if column.gaps is None else column.gaps[site.rows])
             distinct = np.unique(values[~is_missing])
             if not is_missing.any():
                 yield len(distinct) - 1, partial(_cut_at, j, distinct[1:], 0)
