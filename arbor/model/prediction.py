@@ -149,4 +149,4 @@ def checked_rows(rows: Any, n_rows: int, name: str = "rows") -> NDArray[np.int32
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or (len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)):
         raise ValueError(f"{name} must be a mask of {n_rows} booleans, or positions from 0 to {n_rows - 1}")
-    return np.ascontiguousarray(rows, np.int32)
+    return np.require(rows, np.int32, ["C", "ALIGNED"])

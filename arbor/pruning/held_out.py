@@ -73,7 +73,8 @@ def held_out(
 
 def merged(tree: Model, parts: Iterable[Floats]) -> Floats:
     """The summaries of several sets of rows as those of one."""
-    parts, n_classes, exponent = list(parts), len(tree.target.classes), 0
+    parts = [np.require(part, requirements="A") for part in parts]  # one from a worker may lie at any address
+    n_classes, exponent = len(tree.target.classes), 0
     kernel = impurity_for(tree.criterion, tree.target).kernel
     if not n_classes:
         exponent = exponent_for(max(size_of(part[0]) for part in parts))
