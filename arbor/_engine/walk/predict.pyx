@@ -178,13 +178,17 @@ cdef const char* stage(
 ) noexcept nogil:
     """Where steps find a block of one input: in `staged`, unless the column holds whole lanes of plain doubles."""
     cdef Py_ssize_t i, stop, done = 0, stride = column.stride if in_order else 0
+    cdef bint holds_plain_doubles = column.storage == FLOAT64 and stride == 8 and column.gaps == NULL
     cdef Chunk chunk
     while done < count:
         chunk = chunk_around(column, rows[done])
-        stop = done + min(count - done, chunk.stop - rows[done]) if in_order or column.n_chunks == 0 else done + 1
-        while stop < count and chunk.start <= rows[stop] < chunk.stop:
-            stop += 1
-        if stop - done == count and column.storage == FLOAT64 and stride == 8 and not (column.gaps or count % LANES):
+        if in_order or column.n_chunks == 0:
+            stop = done + min(count - done, chunk.stop - rows[done])
+        else:
+            stop = done + 1
+            while stop < count and chunk.start <= rows[stop] < chunk.stop:
+                stop += 1
+        if holds_plain_doubles and stop - done == count and count % LANES == 0:
             return chunk.origin + rows[0] * stride
         stage_chunk(column, chunk.origin, rows + done, stop - done, stride, staged + done)
         done = stop
