@@ -35,7 +35,7 @@ _LEAST_WORTH = 1e-300
 class CustomCriterion:
     """A score of one branch. A split gains the scores of its two branches, less that of the node.
 
-    A branch is an array of numbers: its rows, its weight, then the weighted sum of each channel.
+    A branch is a list of numbers: its rows, its weight, then the weighted sum of each channel.
 
     - `score(branch, parameters)` returns -inf for a branch that is not admissible.
     - `bound(low, high, parameters)` is at least the score of every branch between those two. It only saves time.

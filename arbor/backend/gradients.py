@@ -96,7 +96,7 @@ class GradientSplitter:
             return grow_tree(table, store, settings, self._tree_of, workers, leaves)
 
     def _numbers(self, values: Any, rows: Any, name: str) -> Floats:
-        numbers = self._table._at(slice(None) if rows is None else rows, values, name)
+        numbers = self._table._at(rows, np.asanyarray(values), name)
         if type(numbers) is not np.ndarray or numbers.dtype.kind not in "fiu":
             raise ValueError(f"{name} must be an array of numbers, one for each row of the table")
         return np.require(numbers, float, ["C", "ALIGNED"])

@@ -1,6 +1,6 @@
 """A table that is coded once."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from ..model.packing import pack_rules
 from ..model.prediction import checked_rows
 from ..model.rule import Rule
 from ..table.columns import copied, scoring_table, training_table
+from ..table.frames import taken
 from ..tree import Tree
 from .bins import MAX_BINS, bin_cuts
 from .flat import check_tree
@@ -88,13 +89,16 @@ class CodedTable:
         # What is checked is a copy, which no other thread can change.
         return np.asarray(checked_rows(np.array(rows), self.n_rows), np.int64)
 
-    def _at(self, rows: NDArray[np.int64] | slice, values: Any, name: str) -> Any:
-        """Some rows' entries of a column for the whole table, without reading the others if it is an array."""
+    def _at(self, rows: NDArray[np.int64] | None, values: Any, name: str) -> Any:
+        """Some rows' entries of a column for the whole table, or for None all of them."""
         if values is None or isinstance(values, int | float | np.number):
             return values
-        if (values := np.asanyarray(values)).shape != (self.n_rows,):
-            raise ValueError(f"{name} needs one value for each of the table's {self.n_rows:,} rows, not {values.shape}")
-        return values[rows]
+        if (shape := np.shape(values)) != (self.n_rows,):
+            raise ValueError(f"{name} needs one value for each of the table's {self.n_rows:,} rows, not {shape}")
+        return values if rows is None else taken(values, rows)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a CodedTable and its splitters cannot be pickled: use threads, or code X in each process")
 
 
 def read_rows(X: Any, tree: Tree) -> Table:

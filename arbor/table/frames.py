@@ -93,6 +93,15 @@ def only_column(x: Any, default_name: str) -> tuple[str, Any]:
     return str(name) if isinstance(name, str) and name else default_name, x
 
 
+def taken(column: Any, rows: NDArray[np.int64]) -> Any:
+    """Some entries of a column, in its own type: an array would lose the order of categories, for one."""
+    if isinstance(column, np.ndarray) or is_a(column, "polars", "Series"):
+        return column[rows]
+    if isinstance(column, Sequence):
+        return [column[row] for row in rows.tolist()]
+    return column.take(rows) if hasattr(column, "take") else np.asarray(column)[rows]
+
+
 def _named_frame(X: Any) -> Frame | None:
     if isinstance(X, Frame):
         return X

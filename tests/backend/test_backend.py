@@ -1,6 +1,7 @@
 """The backend's Python API, against brute force."""
 
 import linecache
+import pickle
 import subprocess
 import sys
 import threading
@@ -10,6 +11,8 @@ from decimal import Decimal
 import brute_force
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import arbor
@@ -241,3 +244,27 @@ print(*sorted(files - sys.stdlib_module_names - {"numpy"}))
 """
     run = subprocess.run([sys.executable, "-c", program], cwd=get_include(), capture_output=True, text=True)
     assert run.stdout.split() == ["arbor"], run.stderr
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        lambda y: pd.Categorical(y, ["good", "bad"], ordered=True),
+        lambda y: pd.Series(pd.Categorical(y, ["good", "bad"], ordered=True), index=np.arange(100)[::-1], name="risk"),
+        lambda y: pl.Series("risk", y, pl.Enum(["good", "bad"])),
+        lambda y: pa.chunked_array([pa.array(pd.Categorical(y, ["good", "bad"], ordered=True))]),
+        lambda y: pd.Series(y == "bad").astype("Int64"),
+        list,
+    ],
+)
+def test_a_target_on_some_rows_keeps_its_type(typed):
+    x = np.arange(100)
+    table, y = CodedTable({"x": x}), typed(np.where(x < 50, "good", "bad"))
+    part, whole = (Splitter(table, y, "gini", rows=rows, monotonic_cst={"x": 1}) for rows in (x[::3], None))
+    assert part.grow().target == whole.grow().target
+    assert part.grow() == whole.grow(x[::3])
+
+
+def test_a_table_says_why_it_cannot_be_pickled():
+    with pytest.raises(TypeError, match="code X in each process"):
+        pickle.dumps(Splitter(CodedTable({"x": [1, 2]}), [1.0, 2.0], "squared_error"))
