@@ -96,6 +96,7 @@ def test_screened_tables_against_every_cut(criterion, seed):
 @examples(N_EXAMPLES / 2)
 @example(seed=6640)  # under f_test, a branch's mean equals a monotonic bound
 @example(seed=3_904_692_730)  # under f_test, two inputs make the same nearly perfect split
+@example(seed=94_806_650)  # under f_test, a gain is 3e-14 of its node's variance
 @seeds
 def test_screening_finds_what_a_full_sort_finds(criterion, seed):
     rng = np.random.default_rng(seed)
@@ -119,7 +120,9 @@ def test_screening_finds_what_a_full_sort_finds(criterion, seed):
     # INTERVALBINS sorts every value, and then leaves inputs with fewer than SEARCHBINS of them alone.
     listed, _ = grown(rng, X, y, weights, options.changed(dict(interval_bins=1, search_bins=10_000)), ordinal)
     assert np.array_equal(screened.nodes.rules["input"], listed.nodes.rules["input"])
-    assert screened.nodes.rules["gain"] == pytest.approx(listed.nodes.rules["gain"], rel=1e-7)
+    # The root of a gain is a difference of means, whose rounding follows the size of the means.
+    roots, expected = (np.sqrt(tree.nodes.rules["gain"]) for tree in (screened, listed))
+    assert roots == pytest.approx(expected, rel=5e-8, abs=1e-13 * expected.max(initial=0))
     assert np.array_equal(screened.apply(X), listed.apply(X))
 
 
