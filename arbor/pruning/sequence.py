@@ -66,6 +66,8 @@ class SubtreeSequence(Generic[AnyModel]):
         """What the figures depend on, to follow the name of their measure."""
         scorer, classes = self.scorer(self.full.nodes.summaries), self.full.target.classes
         subject = f" of {label_text(classes[scorer.event])}" if classes and self.measure.name == "lift" else ""
+        if scorer.correction is not None and not np.allclose(scorer.correction, 1):
+            return " (before priors)"
         return subject + f" ({REWEIGHTED})" * (not np.allclose(scorer.class_weights, 1))
 
     def up_to(self, max_leaves: int) -> "SubtreeSequence[AnyModel]":

@@ -98,3 +98,12 @@ def test_a_tied_ordinal_leaf_has_one_prediction(order):
     for lazy in (frame, frame.to_dask_array(lengths=True)):
         found = np.asarray(model.predict_proba(lazy).compute(scheduler="sync"))
         assert np.array_equal(found, model.predict_proba(X))
+
+
+def test_a_loss_of_the_probabilities_before_priors_says_so():
+    x = np.arange(200)
+    plain, corrected = (
+        arbor.TreeClassifier(priors=own).fit({"x": x}, x % 7 < x / 30).tree_ for own in (None, [0.9, 0.1])
+    )
+    assert corrected.sequence.cross_validation == pytest.approx(plain.sequence.cross_validation)
+    assert "brier (before priors)" in str(corrected.sequence) and "priors" not in str(plain.sequence)
