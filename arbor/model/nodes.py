@@ -73,6 +73,13 @@ class Nodes:
         totals = np.bincount(families, weights)[families]
         return np.divide(weights, totals, out=1 / np.bincount(families)[families], where=totals > 0)
 
+    def row_shares(self) -> NDArray[np.float64]:
+        """1 for the first heaviest among siblings, and else 0: in ROWS, a distributed row counts whole there."""
+        families, shares = self.links["parent"], np.zeros(len(self.ids))
+        by_family = np.lexsort((-self.summaries[:, WEIGHT], families))
+        shares[by_family[np.unique(families[by_family], return_index=True)[1]]] = 1
+        return shares
+
     def ancestors(self, positions: Iterable[int]) -> list[int]:
         """The positions above any of these, parents first."""
         parents, found = self.links["parent"], set()

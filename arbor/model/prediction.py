@@ -94,8 +94,12 @@ class Predictor:
         n_classes: int,
         kernel: int,
         power: float | None,
+        shares: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
-        """A summary of the rows that reach each node. `y` and `weights` are encoded, and cover all of X."""
+        """A summary of the rows that reach each node. `y` and `weights` are encoded, and cover all of X.
+
+        `shares` stand in for those of `Nodes.shares`.
+        """
         columns = Columns(self.selection.read(X))
         for column in (y,) if weights is None else (y, weights):
             check_same_length(columns.n_rows, column)
@@ -103,7 +107,14 @@ class Predictor:
             raise ValueError(f"classes must lie in 0 .. {n_classes - 1}")
         rows = checked_rows(rows, columns.n_rows)
         positions = self.look_up(X, rows, n_jobs, np.arange(len(self.nodes.ids), dtype=np.int32))
-        return summarise_nodes(self.steps, columns, rows, positions, y, weights, self._shares, n_classes, kernel, power)
+        shares = self._shares if shares is None else shares
+        return summarise_nodes(self.steps, columns, rows, positions, y, weights, shares, n_classes, kernel, power)
+
+    def sizes(
+        self, X: Any, rows: Any, n_jobs: int | None, weights: NDArray[np.float64], shares: Any = None
+    ) -> NDArray[np.float64]:
+        """`summarise` without a target, for ROWS and WEIGHT."""
+        return self.summarise(X, rows, n_jobs, np.zeros(len(weights), np.int32), weights, 1, 0, None, shares)
 
     @cached_property
     def _shares(self) -> NDArray[np.float64]:

@@ -21,6 +21,8 @@ class Sizes(NamedTuple):
 
     rows: Floats
     weights: Floats
+    #: Kish's design effect: how many times uneven weights raise the variance of a share.
+    unevenness: float = 1.0
 
 
 def terms(before: Sizes, now: Sizes, nodes: np.ndarray) -> Floats:
@@ -32,11 +34,14 @@ def terms(before: Sizes, now: Sizes, nodes: np.ndarray) -> Floats:
 
 
 def by_chance(before: Sizes, now: Sizes, n_leaves: int) -> float:
-    """The index that two samples of one population exceed one time in twenty: it is chi-square times 1/n + 1/m."""
+    """The index that two samples of one population exceed one time in twenty: it is chi-square times 1/n + 1/m.
+
+    A model does not keep how uneven its sample weights were, so they are taken to be as uneven as the new rows'.
+    """
     from scipy.special import chdtri
 
     quantile = chdtri(n_leaves - 1, 1 - CONFIDENCE) if n_leaves > 1 else 0.0
-    return float(quantile * (ratio(1, before.rows[0]) + ratio(1, now.rows[0])))
+    return float(quantile * now.unevenness * (ratio(before.unevenness, before.rows[0]) + ratio(1, now.rows[0])))
 
 
 def shifted_splits(tree: Model, before: Sizes, now: Sizes) -> Figures:

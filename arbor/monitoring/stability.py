@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.figures import Figures, table_of
+from ..base.figures import Figures, ratio, table_of
 from ..base.schema import Label
 from ..base.text import count_text, printable
 from ..model.model import Model
@@ -35,7 +35,8 @@ class Stability:
         self, tree: Model, before: Sizes, counts: Counts, priors: bool, periods: Mapping[Label | None, "Stability"]
     ) -> None:
         self.tree, self._before, self._counts, is_leaf = tree, before, counts, tree.nodes.is_leaf
-        self._now = now = Sizes(counts.sizes[:, ROWS], counts.sizes[:, WEIGHT])
+        rows, weights = counts.sizes[:, ROWS], counts.sizes[:, WEIGHT]
+        self._now = now = Sizes(rows, weights, float(ratio(rows[0] * counts.squared_weight, weights[0] ** 2)))
         self.by_period = dict(periods)
         self._terms = terms(before, now, is_leaf)
         self.rows, self.psi = round(now.rows[0]), float(self._terms.sum())
@@ -148,10 +149,11 @@ def concluded(tally: Tally, priors: bool) -> Stability:
     if not counts or not (whole := total(tree, counts.values())).sizes[0, WEIGHT] > 0:
         raise ValueError("there are no rows with a weight to monitor" if counts else "there are no rows to monitor")
     training = tree.nodes.summaries
-    weights = training[:, ROWS if tree.target.has_exposure and not tally.has_exposure else WEIGHT]
+    before = Sizes(training[:, ROWS], training[:, ROWS if tally.counts_rows else WEIGHT])
     if priors := reweights(tree, priors):
-        weights = (training[:, CLASSES:] * np.array(tree.class_weights)).sum(axis=1)
-    before = Sizes(training[:, ROWS], weights)
+        multipliers, mix = np.array(tree.class_weights), training[0, CLASSES:] / training[0, WEIGHT]
+        unevenness = (mix * multipliers**2).sum() / (mix * multipliers).sum() ** 2
+        before = Sizes(before.rows, (training[:, CLASSES:] * multipliers).sum(axis=1), unevenness)
     periods = {p.label: Stability(tree, before, counts[p], priors, {}) for p in sorted(filter(None, counts))}
     return Stability(tree, before, whole, priors, periods)
 

@@ -34,6 +34,8 @@ class Counts:
 
     #: A summary for each node, of all the rows and of those whose target is known.
     sizes: Floats
+    #: The sum of the squares of all the rows' weights.
+    squared_weight: float
     outcomes: Floats | None = None
     #: Of the latter rows' weights by node, if they have a sample_weight.
     squares: Floats | None = None
@@ -44,7 +46,7 @@ class Counts:
 
 def total(tree: Model, parts: Iterable[Counts]) -> Counts:
     parts = list(parts)
-    whole = Counts(sum((part.sizes for part in parts[1:]), parts[0].sizes))
+    whole = Counts(sum((part.sizes for part in parts[1:]), parts[0].sizes), sum(part.squared_weight for part in parts))
     if outcomes := [part.outcomes for part in parts if part.outcomes is not None]:
         whole.outcomes = sum(outcomes[1:], outcomes[0]) if CRITERIA[tree.criterion].pinball else merged(tree, outcomes)
     if squares := [part.squares for part in parts if part.squares is not None]:
@@ -62,7 +64,8 @@ class Tally:
         refuse_several(tree.target, "monitoring")
         self.tree, self.length = tree.replace(refuse_unseen=False), period
         self.counts: dict[Period | None, Counts] = {}
-        self.has_exposure = False
+        #: Whether a rate tree was given no exposure, so that only its training rows can be compared, and no weights.
+        self.counts_rows = False
         self._named_levels: dict[str, set[Label]] = {described.name: set() for described in tree.used_inputs}
 
     def add(self, X: Any, y: Any, by: Any, sample_weight: Any, exposure: Any) -> None:
@@ -74,16 +77,19 @@ class Tally:
         weights = (
             np.ones(n_rows) * (1 if sample_weight is None else sample_weight) * (1 if exposure is None else exposure)
         )
-        self.has_exposure = exposure is not None
-        periods = self._periods(by, n_rows)
-        block = {period: Counts(self._sizes(table, rows, weights)) for period, rows in periods.items()}
+        self.counts_rows = tree.target.has_exposure and exposure is None
+        weights = (weights > 0).astype(float) if self.counts_rows else weights
+        periods, squares = self._periods(by, n_rows), weights**2
+        block = {
+            period: Counts(self._sizes(table, rows, weights), squares[rows].sum()) for period, rows in periods.items()
+        }
         if y is not None and (known := ~(values := _read(y, "y", n_rows)).missing() & (weights > 0)).any():
             data = self._known_rows(table, values, known, sample_weight, exposure)
-            squares = None if sample_weight is None else weights**2
             for period, rows in periods.items():
                 if len(rows := rows[known[rows]]):
                     block[period].outcomes = self._outcomes(data, rows)
-                    block[period].squares = None if squares is None else self._sizes(table, rows, squares)[:, WEIGHT]
+                    if sample_weight is not None:
+                        block[period].squares = self._sizes(table, rows, squares)[:, WEIGHT]
         for described, j in zip(tree.used_inputs, locate(frame, tree.inputs, tree.predictor.used), strict=True):
             self._count_novelties(described, read_series(frame.column(j), described.name), periods, block)
         for period, counts in block.items():
@@ -101,8 +107,8 @@ class Tally:
         return periods
 
     def _sizes(self, table: Table, rows: NDArray[np.intp], weights: Floats) -> Floats:
-        one_class = np.zeros(table.n_rows, np.int32)
-        return self.tree.predictor.summarise(table, rows, self.tree.n_jobs, one_class, weights, 1, 0, None)
+        shares = self.tree.nodes.row_shares() if self.counts_rows else None
+        return self.tree.predictor.sizes(table, rows, self.tree.n_jobs, weights, shares)
 
     def _known_rows(
         self, table: Table, values: Values, known: NDArray[np.bool_], sample_weight: Any, exposure: Any

@@ -73,7 +73,7 @@ class Cutoffs(Headed):
     """A row for each cut-off. It takes the rows of its own `nodes` and of those above it."""
 
     def actions(self, taken: Label, others: Label, *, share: float | None = None) -> dict[int, Label]:
-        """An action for each leaf, at the best cut-off or else at the last that takes at most a `share` of the rows."""
+        """An action for each node, at the best cut-off or else at the last that takes at most a `share` of the rows."""
         if share is None and "best" not in self:
             raise ValueError("without profits no cut-off is the best: give profits to cutoffs, or a share here")
         is_within = self["best"] if share is None else self["cumulative_share"] <= share
@@ -89,11 +89,12 @@ def cutoff_table(
     ascending: bool | None,
     terms: str,
 ) -> Cutoffs:
-    """`scored` is as in Assessment. `terms` ends the heading."""
-    # A leaf has its place in a strategy even if no row reaches it.
-    leaf_values, n_leaves = tree.nodes.values[tree.nodes.is_leaf], tree.n_leaves
-    values = np.vstack([leaf_values, scored[0]])
-    summaries = np.vstack([np.zeros((n_leaves, scored[1].shape[1])), scored[1]])
+    """`scored` has groups of rows: the estimates where they stop, and their summaries. `terms` ends the heading."""
+    # Any node where rows can stop has its place in a strategy, even if none of these do.
+    can_stop = tree.nodes.is_leaf | tree.nodes.distributing
+    ids = tree.nodes.ids[can_stop].tolist()
+    values = np.vstack([tree.nodes.values[can_stop], scored[0]])
+    summaries = np.vstack([np.zeros((len(ids), scored[1].shape[1])), scored[1]])
     scores = values[:, scorer.event if scorer.classes else 0]
     keys, order = [scores if ascending else -scores], "rising prediction" if ascending else "falling prediction"
     if stakes is not None and ascending is None:
@@ -102,7 +103,7 @@ def cutoff_table(
     groups = groups.ravel()
     nodes = np.empty(len(firsts), object)
     nodes.fill(())
-    for group, id in zip(groups[:n_leaves].tolist(), tree.nodes.leaf_ids.tolist(), strict=True):
+    for group, id in zip(groups[: len(ids)].tolist(), ids, strict=True):
         nodes[group] += (id,)
     figures = summaries[:, ROWS], scorer.weights(summaries), scorer.responses(summaries)
     rows, weights, responses = (np.bincount(groups, figure) for figure in figures)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +35,7 @@ def recalibrated(tree: AnyModel, data: HeldOut, shrinkage: float, priors: bool) 
     """The pruned nodes and the held-out figures go, since they belong to the old estimates."""
     refuse_several(tree.target, "recalibration")
     check_option("shrinkage", shrinkage, _STRENGTH)
-    old, width = tree.nodes, tree.nodes.summaries.shape[1]
-    summaries = data.summaries(tree)[:, :width].copy()
+    old, summaries = tree.nodes, _as_in_growth(tree, data)
     has_rows = summaries[:, WEIGHT] > 0
     if not has_rows[0]:
         raise ValueError("there are no rows with a weight to recalibrate on")
@@ -72,8 +72,35 @@ def recalibrated(tree: AnyModel, data: HeldOut, shrinkage: float, priors: bool) 
     _warn(old.ids[pooled], "would break a monotonic constraint, so their estimates are pooled")
     new = new.replace(nodes=replace(new.nodes, values=values))
     if CRITERIA[tree.criterion].pinball:  # its losses are about the estimates
-        new = new.replace(nodes=replace(new.nodes, summaries=data.summaries(new)[:, :width].copy()))
+        new = new.replace(nodes=replace(new.nodes, summaries=_as_in_growth(new, data)))
     return new
+
+
+def _as_in_growth(tree: Model, data: HeldOut) -> Floats:
+    """The summaries that growth would give these rules on these rows."""
+    nodes, width = tree.nodes, tree.nodes.summaries.shape[1]
+    if not nodes.distributes:
+        return data.summaries(tree)[:, :width].copy()
+    weights, standing_in = np.ones(len(data.y)) if data.weights is None else data.weights, nodes.summaries.copy()
+    standing_in[:, WEIGHT] = _new_shares(tree, data.X, weights)
+    tree = tree.replace(nodes=replace(nodes, summaries=standing_in))
+    summaries = data.summaries(tree)[:, :width].copy()
+    summaries[:, ROWS] = tree.predictor.sizes(data.X, None, tree.n_jobs, weights, tree.nodes.row_shares())[:, ROWS]
+    return summaries
+
+
+def _new_shares(tree: Model, X: Any, weights: Floats) -> Floats:
+    """Each branch's share of the rows that its parent does not distribute. Those depend on the shares above."""
+    nodes, shares = tree.nodes, tree.nodes.shares()
+    for depth in range(1, tree.depth + 1):
+        is_level = nodes.links["depth"] == depth
+        top, level = tree.replace(nodes=nodes.pruned(is_level), full_nodes=None, actions=None), np.flatnonzero(is_level)
+        withheld = np.append(shares[: level[0]], np.zeros(len(level)))
+        placed = top.predictor.sizes(X, None, tree.n_jobs, weights, withheld)[level, WEIGHT]
+        parents = nodes.links["parent"][level]
+        totals = np.bincount(parents, placed)[parents]
+        shares[level] = np.divide(placed, totals, out=shares[level], where=totals > 0)
+    return shares
 
 
 def _warn(ids: NDArray[np.int64], what: str) -> None:

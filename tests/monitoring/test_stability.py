@@ -216,3 +216,26 @@ def test_blocks_add_up_to_the_whole_even_without_weights_or_targets(X, y, new, e
 def test_bad_input_is_named(tree, new, arguments, message):
     with pytest.raises(ValueError, match=message):
         tree.stability(new, **arguments)
+
+
+@pytest.mark.parametrize("weight_of", [lambda u: 1 + 0 * u, lambda u: np.where(u < 0.1, 10, 1), lambda u: u**2])
+def test_an_unchanged_population_exceeds_chance_one_time_in_twenty(weight_of):
+    rng, n_periods, n_each = np.random.default_rng(0), 600, 400
+    session = arbor.Session({"x": np.arange(80_000) % 8}, rng.random(80_000))
+    session.split(0, "x", cuts=list(range(1, 8)))
+    n_rows = n_periods * n_each
+    new, weights = {"x": rng.integers(8, size=n_rows)}, weight_of(rng.random(n_rows))
+    periods = session.tree.stability(new, by=np.arange(n_rows) // n_each, sample_weight=weights).periods
+    assert 0.025 < np.mean(periods["psi"] > periods["chance"]) < 0.09
+
+
+@pytest.mark.parametrize("options", [{}, {"missing": "distribute"}])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_rate_tree_without_exposure_sees_no_shift_in_its_own_rows(X, y, options, is_weighted):
+    rng = np.random.default_rng(2)
+    gappy, years = X.mask(rng.random(X.shape) < 0.3), rng.uniform(0.1, 1, N) * (1 + (X.a > 0))
+    weights = np.where(X.g == "u", 5, 1) if is_weighted else None
+    tree = arbor.TreeRegressor(max_depth=3, subtree="largest", **options).fit(gappy, y, weights, exposure=years).tree_
+    assert tree.n_leaves > 2
+    for own in (tree, tree.recalibrate(gappy, y, weights, exposure=years)):
+        assert own.stability(gappy, sample_weight=weights).psi == 0

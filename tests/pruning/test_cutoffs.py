@@ -26,18 +26,22 @@ def fitted(**options):
 @pytest.mark.parametrize(("profits", "action", "ascending"), [(CREDIT, "accept", True), (CAMPAIGN, "mail", False)])
 def test_the_profits_set_the_order(profits, action, ascending, missing):
     tree = fitted(profits=profits, **missing)
-    rows = pd.DataFrame({"score": tree.predict_proba(X)[:, 1], "rows": 1, "weight": W, "events": W * Y})
+    scores = tree.node_table().set_index("node").p_True[tree.apply(X)].to_numpy()
+    rows = pd.DataFrame({"score": scores, "rows": 1, "weight": W, "events": W * Y})
     rows["profit"] = W * np.where(Y, profits[True][action], profits[False][action])
-    expected = rows.groupby("score").sum().sort_index(ascending=ascending)
+    can_stop = tree.node_table() if missing else tree.rule_table()
+    expected = rows.groupby("score").sum().reindex(can_stop.p_True, fill_value=0).sort_index(ascending=ascending)
     total, cutoffs = expected.cumsum(), tree.assess(X, Y, W).cutoffs()
     assert cutoffs["score"] == pytest.approx(expected.index)
     for name in ("rows", "weight", "profit"):
         assert cutoffs[name] == pytest.approx(expected[name].to_numpy())
         assert cutoffs[f"cumulative_{name}"] == pytest.approx(total[name].to_numpy())
-    assert cutoffs["rate"] == pytest.approx((expected.events / expected.weight).to_numpy())
+    assert cutoffs["rate"] == pytest.approx((expected.events / expected.weight).to_numpy(), nan_ok=True)
     assert cutoffs["cumulative_rate"] == pytest.approx((total.events / total.weight).to_numpy())
     assert np.flatnonzero(cutoffs["best"]).tolist() == [total.profit.argmax()]
-    assert sorted(sum(cutoffs["nodes"], ())) == sorted(tree.nodes.leaf_ids)
+    assert sorted(sum(cutoffs["nodes"], ())) == sorted(can_stop.node)
+    earned = rows.profit[tree.assign(cutoffs.actions(True, False)).predict(X)].sum()
+    assert earned == pytest.approx(total.profit.max())
     assert len(pd.DataFrame(cutoffs)) == len(pl.DataFrame(cutoffs)) == len(expected)
 
 

@@ -78,3 +78,18 @@ def test_a_constraint_is_about_the_event_of_the_fit(event, direction):
     with pytest.warns(UserWarning, match="monotonic"):
         reversed_risk = tree.recalibrate(NEW, ~NEW.bad)
     np.testing.assert_allclose(reversed_risk.predict_proba(NEW)[:, 1], 1 - NEW.bad.mean())
+
+
+def with_gaps(frame, share):
+    return frame[["x", "z"]].mask(np.random.default_rng(0).random((len(frame), 2)) < share)
+
+
+@pytest.mark.parametrize("weights", [None, OLD.w])
+def test_distributed_rows_are_shared_as_growth_on_the_new_rows_would(weights):
+    X = with_gaps(OLD, 0.3)
+    tree = TreeRegressor(max_depth=4, subtree="largest", missing="distribute").fit(X, OLD.y, weights).tree_
+    elsewhere = tree.recalibrate(with_gaps(NEW, 0.6) ** 2, NEW.y)
+    assert elsewhere.stability(with_gaps(NEW, 0.6) ** 2).psi == pytest.approx(0, abs=1e-20)
+    back = elsewhere.recalibrate(X, OLD.y, weights, shrinkage=tree.sequence.shrinkage)
+    np.testing.assert_allclose(back.nodes.summaries, tree.nodes.summaries)
+    np.testing.assert_allclose(back.nodes.values, tree.nodes.values)
