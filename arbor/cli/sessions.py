@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from ..base.declarations import declarations
 from ..base.outputs import refuse_several
-from ..base.schema import Target
+from ..base.schema import Input, Target
 from ..datafiles.read import resolve
 from ..growth.options import Options, SelectionOptions
 from ..modelfile.read import from_json
 from ..modelfile.write import to_json
 from ..session.session import Session
+from ..table.columns import training_table
 from ..tree import Tree, load
 from . import flags, settings
 from .console import Console
@@ -78,6 +79,9 @@ def opened(args: Namespace, console: Console, earlier: Tree | None) -> Opened:
         target, inputs = start.target, [described.name for described in start.inputs]
     if earlier is not None:
         _refuse_other_columns(start := earlier, target, inputs, args.output)
+        if args.model is None and given(args, _SETTLED):
+            asked = training_table(rows.X, special_codes=fresh["special_codes"]).inputs
+            _refuse_other_types(earlier, target, asked, args.output)
     chosen = settings.growth_options(args, inputs, target)
     options = {name: getattr(chosen, name) for name in given(args, declarations(Options))}
     options.update(sample_weight=rows.sample_weight, exposure=rows.exposure, n_jobs=vars(args).get("n_jobs"))
@@ -109,6 +113,24 @@ def _refuse_other_columns(earlier: Tree, target: Target, inputs: Sequence[str], 
     if (earlier.target.name, earlier.target.kind) != (target.name, target.kind) or names != set(inputs):
         raise ValueError(
             f"{path} holds a tree with another target or other inputs, and would be overwritten: give -o another name"
+        )
+
+
+def _refuse_other_types(earlier: Tree, target: Target, inputs: Sequence[Input], path: str) -> None:
+    saved = {described.name: described for described in earlier.inputs}
+    # Newer rows may have further levels, which an ordinal input takes as special codes.
+    names = [
+        own.name
+        for own in inputs
+        if own.kind != saved[own.name].kind or not set(own.special) <= set(saved[own.name].special)
+    ]
+    saved_order = tuple([label for label in earlier.target.classes if label in target.classes])
+    if target.kind == "ordinal" and saved_order != target.classes:
+        names.append(target.name)
+    if names:
+        raise ValueError(
+            f"{path} holds a tree with another type, order or special codes for {names[0]!r}: leave out that option "
+            "to go on, or give -o another name"
         )
 
 

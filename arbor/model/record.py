@@ -21,8 +21,12 @@ class Record:
     steps: tuple[str, ...] = ()
     #: That of the arbor that grew the tree, if it is known.
     version: str | None = __version__
-    #: The latest value of each constraint or allowed cut that a step set, for a resumed session to keep.
+    #: What steps last set of the options that a resumed session keeps, and the event that constraints then followed.
     amended: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def latest(self) -> dict[str, Any]:
+        return {**self.options, **self.amended}
 
 
 def with_step(record: Record | None, step: str) -> Record:

@@ -1,7 +1,7 @@
 """The same rules, with the figures and the estimates of new rows."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arguments import decoded
 from ..base.checks import Check, check_option, is_number
 from ..base.criteria import CRITERIA
 from ..base.outputs import refuse_several
@@ -17,9 +16,10 @@ from ..base.quoting import quoted
 from ..base.schema import Floats
 from ..base.text import count_text
 from ..model.choice import Pruning
+from ..model.constraints import recorded_constraints
 from ..model.model import AnyModel, Model
 from ..model.nodes import CLASSES, MEAN, ROWS, WEIGHT, reweighted
-from ..model.record import Record, with_step
+from ..model.record import with_step
 from ..model.splicing import descent
 from ..model.views import Node
 from .assessment import reweights
@@ -140,7 +140,7 @@ def _quantiles(tree: Model, data: HeldOut) -> Iterator[tuple[int, float]]:
 def _keep_monotonic(tree: Model, values: Floats, weights: Floats) -> NDArray[np.bool_]:
     """Pool the leaves that are out of order, the worst pair of a split first, and say which they were."""
     orders, blocks = list(_ordered_leaves(tree)), np.arange(tree.n_nodes)
-    estimates, is_settled = values[:, _constrained_column(tree)], False
+    estimates, is_settled = values[:, tree.target.event_position], False
     while not is_settled:
         is_settled = True
         for lower, upper in orders:
@@ -153,24 +153,14 @@ def _keep_monotonic(tree: Model, values: Floats, weights: Floats) -> NDArray[np.
     return np.bincount(blocks)[blocks] > 1
 
 
-def _constrained_column(tree: Model) -> int:
-    """That of the fit's event, which may since have been changed."""
-    record, classes = tree.record or Record(), tree.target.classes
-    event = {"event": tree.event, **record.defaults, **record.options}["event"]
-    return classes.index(event) if event in classes else -1
-
-
 def _ordered_leaves(tree: Model) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """Pairs of sets of leaves, of which no estimate in the first may exceed one in the second. Lower splits first."""
-    given = decoded(tree.record.options.get("monotonic_cst")) if tree.record else None
-    if given is None:
+    if not (directions := recorded_constraints(tree)):
         return
-    nodes, names = tree.nodes, [described.name for described in tree.inputs]
-    pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
-    directions = {key if isinstance(key, str) else names[key]: direction for key, direction in pairs}
+    nodes = tree.nodes
     for position in np.flatnonzero(nodes.is_split)[::-1].tolist():
         node = Node(tree, position)
         if (rule := node.rule) is not None and (direction := directions.get(rule.input)):
             below = [descent(nodes, node.children[k].position) for k in rule.branches if isinstance(k, int)]
-            leaves = [own[nodes.is_leaf[own]] for own in below][:: int(direction)]
+            leaves = [own[nodes.is_leaf[own]] for own in below][::direction]
             yield from ((lower, upper) for lower, upper in pairwise(leaves) if lower[0] != upper[0])

@@ -27,12 +27,14 @@ from .named_split import Manual
 NEW = -1
 
 
-def carried_over(rule: Rule, asked: Manual) -> Manual:
+def carried_over(rule: Rule, asked: Manual, *, has_surrogates: bool) -> Manual:
     """Moving a cut leaves missing values and special codes the branches that they had to themselves."""
     if asked.cuts is None and asked.groups is None:
         return asked
     if asked.missing is None and rule.keeps_missing_apart and rule.missing not in rule.special.values():
         asked = asked._replace(missing="only")
+    if asked.missing is None and rule.missing == "distribute" and not has_surrogates:  # naming it would drop those
+        asked = asked._replace(missing="distribute")
     apart = {code: to for code, to in rule.special.items() if isinstance(to, int) and to not in rule.branches}
     if asked.special is None and apart and rule.branches:
         shared = len(apart) == len(rule.special) and len(set(apart.values())) == 1

@@ -41,6 +41,7 @@ class Preview:
 
     rule: Rule
     branches: tuple[Branch, ...]
+    #: That of these branches. The rule's own leaves out what surrogates or a missing policy do after the search.
     gain: float
     #: The gain on the node's validation rows, in the same impurity. None if it has none.
     validation_gain: float | None = None

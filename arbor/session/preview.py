@@ -35,8 +35,11 @@ def preview(
 ) -> Preview:
     packed = pack_rules(replay.inputs, [rule, *surrogates])
     summaries = replay.try_rule(position, *packed)
+    # A rule's own gain can leave out the rows that are placed after the search, and validation rows never do.
     if replay.settings.limits["quantile"]:
-        _, summaries[:, MEAN] = replay.grower.try_loss(replay.leaves[position], *packed)
+        gain, summaries[:, MEAN] = replay.grower.try_loss(replay.leaves[position], *packed)
+    else:
+        gain = _gain(replay, summaries) or 0.0
     held_out: Sequence[Observed | None] = [None] * rule.n_branches
     validation_gain = None
     if validation is not None:
@@ -46,7 +49,7 @@ def preview(
     worded = replace(rule, described=next(own for own in tree.inputs if own.name == rule.input))
     conditions = branch_conditions(worded, has_surrogates=bool(surrogates), refuse_unseen=tree.refuse_unseen)
     texts = [condition.text(MAX_LEVELS_SHOWN) for condition in conditions]
-    return Preview(rule, tuple(map(Branch, texts, observed(tree, summaries), held_out)), rule.gain, validation_gain)
+    return Preview(rule, tuple(map(Branch, texts, observed(tree, summaries), held_out)), gain, validation_gain)
 
 
 def _stump(tree: Tree, position: int, rule: Rule, surrogates: Sequence[Rule], summaries: Floats) -> Nodes:

@@ -175,6 +175,8 @@ class Recording:
             step = Step(name, arguments | ({VALIDATION: True} if has_rows else {}), first_id if skips else None)
             log = Log(step, before.log, expected if self._next_id == first_id else self._next_id)
             if undoable:
-                record = with_promises(with_step(before.tree.record, str(step)), arguments)
+                record = with_step(before.tree.record, str(step))
+                if after.training is not before.training:  # a split's `missing` is not the option of that name
+                    record = with_promises(record, arguments)
                 after = after._replace(tree=after.tree.replace(record=record))
             (self._history.push if undoable else self._history.amend)(after._replace(log=log))

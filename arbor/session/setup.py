@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import decoded, literal
+from ..arguments import decoded, encoded, literal
 from ..base.checks import PARAMETERS
 from ..base.criteria import criterion_named
 from ..base.outputs import refuse_several
@@ -18,6 +18,7 @@ from ..growth.recording import record_of
 from ..growth.replay import Replay, Trails
 from ..growth.settings import has_safeguards
 from ..growth.training import Training
+from ..model.constraints import recorded_constraints
 from ..model.nodes import CLASSES, WEIGHT
 from ..model.packing import NodeRecord, pack_nodes, unpack_nodes
 from ..model.record import Record, with_step
@@ -33,7 +34,7 @@ from .recount import are_close, recounted
 # The predictions of the nodes already made depend on these.
 FIXED_OPTIONS = ("class_weight", "priors", "costs", "profits", "priors_in_search", "monotonic_cst", "quantile")
 # What a model's users rely on, and so must hold for new splits too.
-PROMISES = ("monotonic_cst", "cut_points", "round_cuts", "min_events_leaf")
+PROMISES = ("monotonic_cst", "cut_points", "round_cuts", "min_events_leaf", "missing", "max_surrogates")
 
 
 def separate(X: Any, y: Any) -> tuple[Any, Any]:
@@ -109,8 +110,9 @@ def resumed(tree: Tree, table: Table, y: Any, sample_weight: Any, exposure: Any,
         **tree.criterion_options,
         "unseen": "error" if tree.refuse_unseen else "largest_branch",
     }
-    given = {**tree.record.options, **tree.record.amended} if tree.record else {}
+    given = tree.record.latest if tree.record else {}
     recorded |= {name: decoded(given[name]) for name in PROMISES if name in given}
+    recorded["monotonic_cst"] = recorded_constraints(tree) or None
     if tree.safeguards != has_safeguards(Options().changed({"criterion": tree.criterion})):
         recorded["safeguards"] = tree.safeguards
     if tree.quantile is not None:
@@ -146,6 +148,8 @@ def resumed_record(tree: Tree, training: Training, changes: dict[str, Any]) -> R
     )
     step = f"session = arbor.Session.resume(tree, X, y{arguments}){remark}"
     record = replace(with_step(record, step), fingerprint=training.fingerprint)
+    if changes.get("monotonic_cst") is not None and tree.target.classes:
+        record = replace(record, amended={**record.amended, "event": encoded(tree.event)})
     return with_promises(record, {name: values[name] for name in changes if name in values})
 
 
@@ -159,15 +163,21 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def _is_constrained_alike(tree: Tree, training: Training) -> bool:
+    asked = Record({"monotonic_cst": encoded(training.options.monotonic_cst), "event": encoded(tree.event)})
+    return recorded_constraints(tree.replace(record=asked)) == recorded_constraints(tree)
+
+
 def refreshed(tree: Tree, training: Training, workers: Workers, trails: Trails) -> Tree:
     """The tree itself if the rows give its figures. Otherwise its rules, with the figures that the rows give."""
     full, weighting = tree.full.nodes, training.weighting
     replay = Replay(training, full, range(len(full.ids)), workers, trails=trails)
     counted = replay.grown().nodes.summaries
     weights = None if weighting.probabilities is None else weighting.probabilities.tolist()
+    is_weighted_alike = np.allclose(weights or 1, tree.class_weights or 1)
     if counted.shape != full.summaries.shape:
         full = replay.nodes = replace(full, summaries=np.zeros_like(counted))
-    elif are_close(full.summaries, counted).all() and np.allclose(weights or 1, tree.class_weights or 1):
+    elif are_close(full.summaries, counted).all() and is_weighted_alike and _is_constrained_alike(tree, training):
         return tree.replace(decisions=weighting.decisions)
     pruning = replace(tree.sequence.pruning, cross_validation=None)
     if criterion_named(tree.criterion).pinball:  # those losses were about the old predictions

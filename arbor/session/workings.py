@@ -102,12 +102,12 @@ class Workings(Recording):
 
     def _asked(self, position: int, input: str | int | None, manual: Manual) -> tuple[str | int | None, Manual]:
         """The arguments of `edit`, with what they leave to the node's present rule."""
-        rule, names = Node(self.tree, position).rule, [described.name for described in self.tree.inputs]
-        if rule is None or not manual.is_given:
+        node, names = Node(self.tree, position), [described.name for described in self.tree.inputs]
+        if (rule := node.rule) is None or not manual.is_given:
             return input, manual
         if input is not None and names[position_of(input, names, "input")] != rule.input:
             return input, manual
-        return rule.input, carried_over(rule, manual)
+        return rule.input, carried_over(rule, manual, has_surrogates=bool(node.surrogates))
 
     def _change_rule(
         self, position: int, rules: list[Rule], n_surrogates: int, children: list[int], locks: list[int],

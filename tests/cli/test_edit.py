@@ -132,6 +132,21 @@ def test_refusals_leave_every_file_as_it_was(edit, flags, message):
     assert message in outcome.err and {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("-t bad", "--special-codes income=51.89"),
+        ("-t bad", "--type region=ordinal"),
+        ("-t w --type w=ordinal", "--target-order descending"),
+    ],
+)
+def test_going_on_refuses_to_read_a_column_in_another_way(edit, first, then):
+    line = f"loans.csv {first} --inputs income,region -o out.json"
+    edit(line, lambda session: session.split(0, "income", cuts=[50]))
+    assert "another type, order or special codes" in edit(f"{line} {then}", status=1)[0].err
+    assert edit(line)[1].tree.n_leaves == 2
+
+
 def test_a_port_must_be_one_and_free(cli):
     assert "expected a port" in cli("edit loans.csv -t bad --port 70000", status=2).err
     with socket.create_server(("127.0.0.1", 0)) as taken:

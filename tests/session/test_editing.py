@@ -3,6 +3,7 @@
 import contextlib
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -299,3 +300,63 @@ def test_the_history_holds_only_what_each_step_changed():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 5 * size
+
+
+STEPS = pd.DataFrame({"x": np.append(np.arange(400.0), [np.nan] * 100)}).assign(twin=lambda rows: rows.x.fillna(0))
+RISES = np.random.default_rng(0).random(500) < np.append(np.repeat([0.1, 0.3, 0.6, 0.9], 100), [0.8] * 100)
+
+
+def rates(tree):
+    return tree.predict_proba({"x": [50, 150, 250, 350], "twin": [0] * 4})[:, 1]
+
+
+@pytest.mark.parametrize("missing", [3, "only"])
+def test_only_neighbours_merge_under_a_constraint(missing):
+    session = Session(STEPS, RISES, monotonic_cst={"x": 1})
+    branches = session.split(0, "x", cuts=[100, 200, 300], missing=missing)
+    with pytest.raises(ValueError, match="only neighbours can be merged"):
+        session.merge([branches[1], branches[3]])
+    session.merge(branches[1:3])
+    assert rates(session.tree)[1] == rates(session.tree)[2] == pytest.approx(RISES[100:300].mean())
+
+
+@pytest.mark.parametrize("event", [False, True])
+def test_a_constraint_added_on_resuming_holds_from_then_on(event):
+    session = Session(STEPS, RISES)
+    session.split(0, "x", cuts=[200], missing="only")
+    start = session.tree.replace(target=replace(session.tree.target, event=event))
+    tree = Session.resume(start, STEPS, RISES, monotonic_cst={"x": -1 if event else 1}).tree
+    assert rates(tree) == pytest.approx(RISES[:400].mean())
+    tree = tree.replace(target=replace(tree.target, event=not event))
+    with pytest.warns(UserWarning, match="pooled"):
+        assert rates(tree.recalibrate(STEPS, RISES)) == pytest.approx(RISES[:400].mean())
+    assert rates(Session.resume(tree, STEPS[1:], RISES[1:]).tree) == pytest.approx(RISES[1:400].mean())
+    assert rates(Session.resume(tree, STEPS, RISES, monotonic_cst=None).tree) == pytest.approx(rates(start))
+
+
+def test_a_surrogate_cannot_be_constrained_later():
+    session = Session(STEPS, RISES, max_surrogates=1)
+    session.split(0, "x", cuts=[200])
+    with pytest.raises(ValueError, match="uses as a surrogate"):
+        Session.resume(session.tree, STEPS, RISES, monotonic_cst={"twin": 1})
+
+
+@pytest.mark.parametrize("criterion", ["gini", "absolute_error"])
+@pytest.mark.parametrize("options", [{}, {"max_surrogates": 1}, {"missing": "largest_branch"}])
+def test_a_preview_gives_the_same_rows_the_same_gain(criterion, options):
+    y = RISES if criterion == "gini" else RISES + np.arange(500) / 500
+    session = Session(STEPS, y, criterion=criterion, **options)
+    session.assess(STEPS, y)
+    for found in (session.preview(0, "x", cuts=[250]), session.preview(0, "x")):
+        assert found.gain == pytest.approx(found.validation_gain)
+
+
+@pytest.mark.parametrize(("options", "missing"), [({"max_surrogates": 1}, None), ({}, "distribute")])
+def test_moving_a_cut_after_resuming_keeps_the_way_of_missing_values(options, missing):
+    first, second = (Session(STEPS, RISES, **options) for _ in range(2))
+    first.split(0, "x", cuts=[200], missing=missing)
+    second.split(0, "x", cuts=[210], missing=missing)
+    resumed = Session.resume(first.tree, STEPS, RISES)
+    resumed.edit(0, cuts=[210])
+    assert resumed.tree.nodes.distributes or resumed.tree.node(0).surrogates
+    assert resumed.tree.predict_proba(STEPS) == pytest.approx(second.tree.predict_proba(STEPS))

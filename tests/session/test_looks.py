@@ -141,7 +141,7 @@ def test_profiles_count_as_pandas_does(case):
         check_profile(profile, X[profile.input.name], y, own, session.tree.target.classes, level)
         shown = session.preview(older, profile.input.name)
         assert profile.admissible == (shown is not None)
-        assert not shown or (str(shown.rule), shown.gain) == (str(profile.rule), pytest.approx(profile.rule.gain))
+        assert not shown or (str(shown.rule), shown.rule.gain) == (str(profile.rule), pytest.approx(profile.rule.gain))
     searched = session.search(older, n_rules=None)
     assert found[0].rule == searched[0]
     assert [profile.admissible for profile in found] == sorted((own.admissible for own in found), reverse=True)
@@ -232,7 +232,9 @@ def test_a_preview_shows_the_children_that_the_split_makes(case, asked):
     assert session.tree is before
     children = session.split(node, **asked)
     tree = session.tree
-    assert shown.rule == tree.node(node).rule and shown.gain == shown.rule.gain
+    assert shown.rule == tree.node(node).rule
+    if not (tree.node(node).surrogates or shown.rule.missing == "distribute"):
+        assert shown.gain == pytest.approx(shown.rule.gain)
     conditions = tree.node_table().set_index("node").condition
     for branch, child in zip(shown.branches, map(tree.node, children), strict=True):
         assert (branch.training.rows, branch.training.weight) == (child.rows, child.weight)

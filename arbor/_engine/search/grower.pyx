@@ -28,7 +28,7 @@ from .every_rule cimport list_rules
 from .growing_tree cimport (
     GrowingNode, GrowingTree, OpenLeaf, can_split, close_node, is_open, leaf_of, needs_bins, new_nodes, primary_of,
 )
-from .monotonic cimport bound_children
+from .monotonic cimport bound_children, check_order
 from .node_search cimport Answer, find_even_rule, find_rules
 from .stowed_entries cimport stow_entries
 from .sweep cimport most_rows_swept
@@ -548,8 +548,6 @@ cdef class Grower:
         cdef int n_ranges = rules[0].n_entries - self.store.coding.maps[rules[0].input].n_free + 1
         if n_ranges > MAX_BRANCHES and self.store.coding.columns.columns[rules[0].input].kind != NOMINAL:
             raise ValueError(f"a rule to train on has at most {MAX_BRANCHES} ranges")
-        if self.settings.directions[rules[0].input] and n_ranges > rules[0].n_branches:
-            raise ValueError("a rule on an input with a monotonic constraint needs a branch for each range")
         node.rules.size = node.entries.size = node.n_competitors = 0
         node.n_surrogates = rules.shape[0] - 1
         append(&node.rules, &rules[0], rules.shape[0] * sizeof(Rule))
@@ -591,6 +589,7 @@ cdef class Grower:
         """Split a leaf by a packed rule, its surrogates and competitors, whatever the limits. Return its children."""
         cdef GrowingNode* node = self.install(leaf, rules, entries)
         node.n_surrogates, node.n_competitors = node.n_surrogates - n_competitors, n_competitors
+        check_order(node, &self.settings, self.store.coding.maps[primary_of(node).input].n_free - 1)
         with nogil:
             self.partition_node(node)
             close_node(node, self.store)

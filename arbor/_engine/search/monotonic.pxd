@@ -3,7 +3,7 @@
 from libc.float cimport DBL_MIN
 
 from ..core.settings cimport Settings
-from ..core.types cimport CLASSES, MAX_BRANCHES, MEAN, WEIGHT, Rule
+from ..core.types cimport CLASSES, MAX_BRANCHES, MEAN, WEIGHT, Entry, Rule
 from .growing_tree cimport GrowingNode, primary_of, weighted_total
 
 
@@ -49,6 +49,23 @@ cdef inline double estimate_of(GrowingNode* node, const Settings* settings) noex
     if settings.limits.l2:
         return node.summary[MEAN] * (node.summary[WEIGHT] / (node.summary[WEIGHT] + settings.limits.l2))
     return node.summary[MEAN]
+
+
+cdef inline int check_order(GrowingNode* node, const Settings* settings, int n_special) except -1:
+    """Refuse rules that the user gave, if no bounds could keep their predictions in order."""
+    cdef const Rule* rules = primary_of(node)
+    cdef const Entry* ranges = <const Entry*>node.entries.data + rules[0].first_entry + n_special
+    cdef int i
+    for i in range(rules[0].n_entries - n_special if settings.directions[rules[0].input] else 0):
+        if ranges[i].branch != i:
+            raise ValueError(
+                "a split on an input with a monotonic constraint needs a branch for each range, in their order: "
+                "only neighbours can be merged"
+            )
+    for i in range(1, 1 + node.n_surrogates):
+        if settings.directions[rules[i].input]:
+            raise ValueError("an input that the tree uses as a surrogate cannot have a monotonic constraint: fit anew")
+    return 0
 
 
 cdef inline void bound_children(GrowingNode* node, const Settings* settings, int n_special) noexcept nogil:

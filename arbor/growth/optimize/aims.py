@@ -31,7 +31,8 @@ def aim_of(recipe: Recipe, selection: SelectionOptions, measure: Measure, report
 def check_options(recipe: Recipe) -> None:
     for name in _UNSUITED:
         if getattr(recipe.options, name) != getattr(_DEFAULTS, name):
-            raise ValueError(named("optimize") + " judges whole trees, and cannot honour " + named(name) + ": drop one")
+            fault = named("optimize") + " judges whole trees, and cannot honour " + named(name)
+            raise ValueError(fault + ": leave out one of the two")
     if MISSING_POLICIES.index("distribute") in recipe.settings.by_input[POLICY]:
         raise ValueError(named("optimize") + " sends each row down one branch, so it cannot distribute missing values")
 
