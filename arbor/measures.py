@@ -14,6 +14,7 @@ MEASURES = ("squared_error", "brier", "log_loss", "misclassification", "deviance
 # These have no natural zero: adding a constant to a matrix or to a target changes no choice.
 SIGNED_MEASURES = ("cost", "profit", *LIFTS)
 REWEIGHTED = "classes reweighted"
+IN_FRACTIONS = "distributed rows in fractions"
 
 
 class Measure(NamedTuple):

@@ -19,6 +19,7 @@ _LOGWORTH = "Worth is -log10 of a p-value that allows for the splits tried: belo
 
 
 def run(args: Namespace, console: Console) -> None:
+    vars(args).pop("max_surrogates", None)  # an input is ranked by where it sends the rows alone
     session = opened(args, console, None).session
     with console.progress("Ranking"):
         ranking = [_record(session, rank, profile) for rank, profile in enumerate(session.profiles(), 1)]

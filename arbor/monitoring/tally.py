@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ..base.criteria import CRITERIA
 from ..base.messages import named
 from ..base.outputs import refuse_several
+from ..base.quoting import quoted
 from ..base.schema import MISSING_LEVEL, UNKNOWN_LEVEL, Floats, Input, Label, Table
 from ..model.model import Model
-from ..model.nodes import WEIGHT
+from ..model.nodes import CLASSES, WEIGHT
 from ..pruning.held_out import HeldOut, merged
 from ..table.columns import labelled, level_positions, locate, scoring_table
 from ..table.frames import only_column, open_frame
@@ -74,6 +75,8 @@ class Tally:
             return
         table = scoring_table(X, tree.inputs, tree.predictor.used)
         sample_weight, exposure = read_weights(sample_weight, n_rows), read_weights(exposure, n_rows, "exposure")
+        values = None if y is None else _read(y, "y", n_rows)
+        sample_weight = _without_left_out_classes(tree, values, sample_weight)
         weights = (
             np.ones(n_rows) * (1 if sample_weight is None else sample_weight) * (1 if exposure is None else exposure)
         )
@@ -83,7 +86,7 @@ class Tally:
         block = {
             period: Counts(self._sizes(table, rows, weights), squares[rows].sum()) for period, rows in periods.items()
         }
-        if y is not None and (known := ~(values := _read(y, "y", n_rows)).missing() & (weights > 0)).any():
+        if values is not None and (known := ~values.missing() & (weights > 0)).any():
             data = self._known_rows(table, values, known, sample_weight, exposure)
             for period, rows in periods.items():
                 if len(rows := rows[known[rows]]):
@@ -157,6 +160,22 @@ class Tally:
                 kept.add(label)
                 labels[code] = label
         return labels
+
+
+def _without_left_out_classes(tree: Model, y: Values | None, weights: Floats | None) -> Floats | None:
+    """The training rows of a class of weight 0 are in no figure of the model, so its new rows must not count either."""
+    if tree.class_weights is None:
+        return weights
+    is_left_out = (np.array(tree.class_weights) == 0) & (tree.nodes.summaries[0, CLASSES:] == 0)
+    if not is_left_out.any():
+        return weights
+    if y is None or y.missing().any():
+        label = quoted(tree.target.classes[is_left_out.argmax()], 60)
+        raise ValueError(
+            f"the fit left out the class {label}, whose weight is 0, so new rows compare with its own only where their "
+            "class is known: give the target of every row, or recalibrate the model on rows of all classes"
+        )
+    return ~is_left_out[encode_known_values(y, tree.target)] * (1.0 if weights is None else weights)
 
 
 def _read(column: Any, name: str, n_rows: int) -> Values:

@@ -253,10 +253,7 @@ class Assessment:
         refuse_several(self.tree.target, "a table of cut-offs")
         check_option("ascending", ascending, _ASCENDING)
         stakes = stakes_for(self.tree, profits, costs, decision)
-        values, summaries = self._scored
-        if self._stops is not None:  # an action goes by the node that shares a row, and not by the row's blend
-            values = self.tree.nodes.values[self._stops]
-        return cutoff_table(self.tree, self._scorer("lift"), (values, summaries), stakes, ascending, self.terms())
+        return cutoff_table(self.tree, self._scorer("lift"), self._scored, self._stops, stakes, ascending, self.terms())
 
     @cached_property
     def full_summaries(self) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.arithmetic import dot
 from ..base.figures import Headed, ratio
@@ -11,6 +12,7 @@ from ..base.messages import named
 from ..base.quoting import quoted
 from ..base.schema import Floats, Label
 from ..base.text import label_text
+from ..measures import IN_FRACTIONS
 from ..model.decisions import Decisions
 from ..model.matrices import decisions_from
 from ..model.model import Model
@@ -72,8 +74,16 @@ def _given(tree: Model, profits: Any, costs: Any) -> Decisions:
 class Cutoffs(Headed):
     """A row for each cut-off. It takes the rows of its own `nodes` and of those above it."""
 
+    #: Whether it counts the fractions of distributed rows in the leaves, though such a row can get only one action.
+    in_fractions = False
+
     def actions(self, taken: Label, others: Label, *, share: float | None = None) -> dict[int, Label]:
         """An action for each node, at the best cut-off or else at the last that takes at most a `share` of the rows."""
+        if self.in_fractions:
+            raise ValueError(
+                "these figures count distributed rows in fractions, which no actions can follow: "
+                "take the cut-offs of tree.assess(X, y)"
+            )
         if share is None and "best" not in self:
             raise ValueError("without profits no cut-off is the best: give profits to cutoffs, or a share here")
         is_within = self["best"] if share is None else self["cumulative_share"] <= share
@@ -85,15 +95,18 @@ def cutoff_table(
     tree: Model,
     scorer: Scorer,
     scored: tuple[Floats, Floats],
+    stops: NDArray[np.int32] | None,
     stakes: Stakes | None,
     ascending: bool | None,
     terms: str,
 ) -> Cutoffs:
-    """`scored` has groups of rows: the estimates where they stop, and their summaries. `terms` ends the heading."""
+    """`scored` and `stops` are as in Assessment. `terms` ends the heading."""
     # Any node where rows can stop has its place in a strategy, even if none of these do.
-    can_stop = tree.nodes.is_leaf | tree.nodes.distributing
+    can_stop, estimates = tree.nodes.is_leaf, scored[0]
+    if stops is not None:  # an action goes by the node that shares a row, and not by the row's blend
+        can_stop, estimates = can_stop | tree.nodes.distributing, tree.nodes.values[stops]
     ids = tree.nodes.ids[can_stop].tolist()
-    values = np.vstack([tree.nodes.values[can_stop], scored[0]])
+    values = np.vstack([tree.nodes.values[can_stop], estimates])
     summaries = np.vstack([np.zeros((len(ids), scored[1].shape[1])), scored[1]])
     scores = values[:, scorer.event if scorer.classes else 0]
     keys, order = [scores if ascending else -scores], "rising prediction" if ascending else "falling prediction"
@@ -120,7 +133,8 @@ def cutoff_table(
         cumulative_rate=ratio(responses.cumsum(), weights.cumsum()),
         captured=ratio(responses.cumsum(), responses.sum()),
     )
-    table.heading = f"Cut-offs by {order}{terms}"
+    table.in_fractions = stops is None and bool(tree.nodes.distributing.any())
+    table.heading = f"Cut-offs by {order}{terms}" + f", {IN_FRACTIONS}" * table.in_fractions
     if stakes is not None:
         start, added = stakes.earned(scorer, values, summaries)
         _add_profits(table, start, np.bincount(groups, added), stakes.decision)

@@ -12,7 +12,7 @@ from ..base.figures import Figures, ratio
 from ..base.notes import NOT_WORTH_ALPHA
 from ..base.schema import Floats
 from ..base.text import count_text, label_text
-from ..measures import LIFTS, REWEIGHTED, selection_measure
+from ..measures import IN_FRACTIONS, LIFTS, REWEIGHTED, selection_measure
 from ..model.choice import Pruning
 from ..model.model import AnyModel
 from ..model.nodes import ROWS
@@ -66,9 +66,11 @@ class SubtreeSequence(Generic[AnyModel]):
         """What the figures depend on, to follow the name of their measure."""
         scorer, classes = self.scorer(self.full.nodes.summaries), self.full.target.classes
         subject = f" of {label_text(classes[scorer.event])}" if classes and self.measure.name == "lift" else ""
+        notes = [REWEIGHTED] * (not np.allclose(scorer.class_weights, 1))
         if scorer.correction is not None and not np.allclose(scorer.correction, 1):
-            return " (before priors)"
-        return subject + f" ({REWEIGHTED})" * (not np.allclose(scorer.class_weights, 1))
+            notes.append("before priors, at the training mix")
+        notes += [IN_FRACTIONS] * self.full.nodes.distributes
+        return subject + f" ({', '.join(notes)})" * bool(notes)
 
     def up_to(self, max_leaves: int) -> "SubtreeSequence[AnyModel]":
         """The start of a best-of-size sequence, which costs only in proportion to `max_leaves`."""

@@ -227,7 +227,9 @@ def _measures(tree: Model, style: Style, samples: list[Sample]) -> Grid:
         separations = [_totals(sample) | own for sample, own in zip(samples, separations, strict=True)]
     rows += [[capital(title), *[own[title] for own in separations]] for title in separations[0]]
     note = "The Brier score adds up the squared errors of all classes." * bool(style.names)
-    return Grid("Fit", ["", *[sample.name for sample in samples]], rows, note=note)
+    if tree.nodes.distributes:
+        note += " The fit's own rows are scored in fractions where they are distributed, and others as predicted."
+    return Grid("Fit", ["", *[sample.name for sample in samples]], rows, note=note.strip())
 
 
 def _separation(tree: Model, style: Style, sample: Sample) -> dict[str, str]:

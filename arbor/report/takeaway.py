@@ -3,6 +3,7 @@
 import base64
 import zlib
 
+from ..base.text import label_text
 from ..export.sql import to_sql
 from ..model.model import Model
 from ..model.printing import node_figures
@@ -31,6 +32,9 @@ def _rules(tree: Model) -> str:
         lines += [f"  {surrogate_text(rule, children, '; ', None, exact=True)}" for rule in node.surrogates]
         if isinstance(last := node.rule.missing, int):
             lines.append(f"  otherwise to node {children[last]}")
+    for position in tree.nodes.distributing.nonzero()[0].tolist() if tree.actions else ():
+        id, action = tree.nodes.ids[position], label_text(tree.prediction_labels[tree.node_choices[position]])
+        lines += ["", f"At node {id}, a row that goes down every branch gets the action {action}"]
     return "\n".join(lines)
 
 

@@ -45,3 +45,9 @@ def test_show_adds_the_figures_of_a_file(cli, loans, tree):
     assert set(written.note_mode) == {"'=1+1"}
     assert cli("show model.json loans.csv --stat w=sum --json").json[0]["w_sum"] == loans.w.sum()
     assert "give a FILE" in cli("show model.json --stat w=sum", status=1).err
+
+
+def test_surrogates_take_no_part_in_a_ranking(cli, loans):
+    loans.assign(twin=loans.income.fillna(0)).to_csv("twins.csv", index=False)
+    line = "rank twins.csv -t bad --inputs income,twin --json"
+    assert cli(line + " --max-surrogates 1").json == cli(line).json

@@ -239,3 +239,13 @@ def test_a_rate_tree_without_exposure_sees_no_shift_in_its_own_rows(X, y, option
     assert tree.n_leaves > 2
     for own in (tree, tree.recalibrate(gappy, y, weights, exposure=years)):
         assert own.stability(gappy, sample_weight=weights).psi == 0
+
+
+def test_a_class_that_the_fit_left_out_is_left_out_of_new_rows(X):
+    bands = np.digitize(X.a + np.random.default_rng(3).normal(0, 0.5, N), [-0.5, 0.5])
+    tree = arbor.TreeClassifier(class_weight={0: 0}).fit(X, bands).tree_
+    found = tree.stability(X, bands)
+    assert (found.psi, found.rows) == (0, np.count_nonzero(bands))
+    with pytest.raises(ValueError, match="left out the class 0"):
+        tree.stability(X)
+    assert tree.recalibrate(X, bands).stability(X).psi == 0

@@ -1,6 +1,8 @@
 """Cut-offs, the profit of gains, and the labels of the confusion matrix, against pandas."""
 
+import base64
 import pickle
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import polars as pl
 import pytest
 
 import arbor
+from arbor.report.takeaway import takeaways
 
 RNG, N = np.random.default_rng(0), 1500
 X = pd.DataFrame({"a": RNG.random(N), "b": RNG.random(N)})
@@ -96,3 +99,23 @@ def test_the_confusion_matrix_is_an_array_with_labels():
     assert str(matrix).split()[:5] == ["actual", "as", "decline", "as", "accept"]
     assert isinstance(matrix.sum(), float) and type(matrix / N) is np.ndarray
     assert "accept" not in str(matrix.T) + repr(matrix[0])
+
+
+def test_fractions_of_rows_give_no_actions():
+    tree = fitted(missing="distribute", profits=CREDIT)
+    cutoffs = tree.training.cutoffs()
+    assert "in fractions" in cutoffs.heading and "in fractions" in str(tree.sequence)
+    assert cutoffs["weight"].all()
+    with pytest.raises(ValueError, match=r"tree\.assess"):
+        cutoffs.actions("accept", "decline")
+
+
+def test_copied_rules_name_the_actions_of_shared_rows():
+    tree = fitted(missing="distribute", profits=CREDIT)
+    strategy = tree.assign(tree.assess(X, Y).cutoffs().actions("accept", "decline"))
+    rules = zlib.decompress(base64.b64decode(takeaways(strategy)["rules"])).decode()
+    stops = set(zip(strategy.apply(X), strategy.predict(X), strict=True))
+    shared = [(id, action) for id, action in stops if not tree.node(id).is_leaf]
+    assert shared
+    for id, action in shared:
+        assert f"At node {id}, a row that goes down every branch gets the action {action}" in rules

@@ -106,4 +106,4 @@ def test_a_loss_of_the_probabilities_before_priors_says_so():
         arbor.TreeClassifier(priors=own).fit({"x": x}, x % 7 < x / 30).tree_ for own in (None, [0.9, 0.1])
     )
     assert corrected.sequence.cross_validation == pytest.approx(plain.sequence.cross_validation)
-    assert "brier (before priors)" in str(corrected.sequence) and "priors" not in str(plain.sequence)
+    assert "brier (before priors," in str(corrected.sequence) and "priors" not in str(plain.sequence)
