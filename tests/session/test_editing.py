@@ -360,3 +360,13 @@ def test_moving_a_cut_after_resuming_keeps_the_way_of_missing_values(options, mi
     resumed.edit(0, cuts=[210])
     assert resumed.tree.nodes.distributes or resumed.tree.node(0).surrogates
     assert resumed.tree.predict_proba(STEPS) == pytest.approx(second.tree.predict_proba(STEPS))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_constrained_fit_can_be_resumed(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.choice([np.nan, -9, *range(5)], (300, 2)), columns=["a", "b"])
+    y = rng.normal(size=300) + (X.isna() * rng.normal(size=2) + (X == -9) * rng.normal(size=2)).sum(axis=1)
+    options = {"special_codes": {"a": [-9], "b": [-9]}, "monotonic_cst": [1, -1], "max_branches": 2 + seed % 3}
+    tree = arbor.TreeRegressor(criterion="squared_error", subtree="largest", **options).fit(X, y).tree_
+    assert Session.resume(tree, X, y).tree == tree

@@ -55,9 +55,9 @@ cdef inline int check_order(GrowingNode* node, const Settings* settings, int n_s
     """Refuse rules that the user gave, if no bounds could keep their predictions in order."""
     cdef const Rule* rules = primary_of(node)
     cdef const Entry* ranges = <const Entry*>node.entries.data + rules[0].first_entry + n_special
-    cdef int i
-    for i in range(rules[0].n_entries - n_special if settings.directions[rules[0].input] else 0):
-        if ranges[i].branch != i:
+    cdef int i, n_ranges = rules[0].n_entries - n_special
+    for i in range(n_ranges if settings.directions[rules[0].input] else 0):
+        if n_ranges > 1 and ranges[i].branch != i:  # a lone range has no order to break
             raise ValueError(
                 "a split on an input with a monotonic constraint needs a branch for each range, in their order: "
                 "only neighbours can be merged"
