@@ -14,6 +14,7 @@ from ..base.text import count_text, printable
 from ..model.model import Model
 from ..model.nodes import CLASSES, ROWS, WEIGHT
 from ..pruning.assessment import reweights
+from ..pruning.held_out import kish_rows
 from ..report.drawing import Drawing
 from ..report.png import SCALE, png
 from ..report.svg import svg
@@ -36,7 +37,8 @@ class Stability:
     ) -> None:
         self.tree, self._before, self._counts, is_leaf = tree, before, counts, tree.nodes.is_leaf
         rows, weights = counts.sizes[:, ROWS], counts.sizes[:, WEIGHT]
-        self._now = now = Sizes(rows, weights, float(ratio(rows[0] * counts.squared_weight, weights[0] ** 2)))
+        effective_rows = kish_rows(counts.sizes[:1], np.array([counts.squared_weight]))[0]
+        self._now = now = Sizes(rows, weights, float(ratio(rows[0], effective_rows)))
         self.by_period = dict(periods)
         self._terms = terms(before, now, is_leaf)
         self.rows, self.psi = round(now.rows[0]), float(self._terms.sum())
