@@ -18,7 +18,7 @@ from ..growth.recording import record_of
 from ..growth.replay import Replay, Trails
 from ..growth.settings import has_safeguards
 from ..growth.training import Training
-from ..model.constraints import recorded_constraints
+from ..model.constraints import directions_by_name, recorded_constraints
 from ..model.nodes import CLASSES, WEIGHT
 from ..model.packing import NodeRecord, pack_nodes, unpack_nodes
 from ..model.record import Record, with_step
@@ -163,11 +163,6 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def _is_constrained_alike(tree: Tree, training: Training) -> bool:
-    asked = Record({"monotonic_cst": encoded(training.options.monotonic_cst), "event": encoded(tree.event)})
-    return recorded_constraints(tree.replace(record=asked)) == recorded_constraints(tree)
-
-
 def refreshed(tree: Tree, training: Training, workers: Workers, trails: Trails) -> Tree:
     """The tree itself if the rows give its figures. Otherwise its rules, with the figures that the rows give."""
     full, weighting = tree.full.nodes, training.weighting
@@ -175,9 +170,10 @@ def refreshed(tree: Tree, training: Training, workers: Workers, trails: Trails) 
     counted = replay.grown().nodes.summaries
     weights = None if weighting.probabilities is None else weighting.probabilities.tolist()
     is_weighted_alike = np.allclose(weights or 1, tree.class_weights or 1)
+    is_constrained_alike = directions_by_name(training.options.monotonic_cst, tree.inputs) == recorded_constraints(tree)
     if counted.shape != full.summaries.shape:
         full = replay.nodes = replace(full, summaries=np.zeros_like(counted))
-    elif are_close(full.summaries, counted).all() and is_weighted_alike and _is_constrained_alike(tree, training):
+    elif are_close(full.summaries, counted).all() and is_weighted_alike and is_constrained_alike:
         return tree.replace(decisions=weighting.decisions)
     pruning = replace(tree.sequence.pruning, cross_validation=None)
     if criterion_named(tree.criterion).pinball:  # those losses were about the old predictions
