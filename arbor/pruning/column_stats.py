@@ -14,6 +14,7 @@ from ..model.model import Model
 from ..model.prediction import Predictor
 from ..table.columns import contents_of, position_of, scoring_table
 from ..table.frames import open_frame
+from ..table.many_labels import ascending_order
 from ..table.series import read_series
 from ..table.target import check_weights
 from ..table.values import Values, decode
@@ -136,7 +137,7 @@ def _keys(values: Values) -> tuple[NDArray[Any], Callable[[list[Any]], NDArray[A
     """Numbers that sort as the values do, and the way back from some of them, among which may be None."""
     if values.value_type == "text":
         labels = list(values.labels or ())
-        order = list(range(len(labels))) if values.ordered else sorted(range(len(labels)), key=labels.__getitem__)
+        order = np.arange(len(labels)) if values.ordered else ascending_order(labels)
         ranks = np.append(np.argsort(order), -1)[values.positions().clip(-1)]
         return ranks, lambda keys: np.array([None if key is None else labels[order[key]] for key in keys], object)
     dtype = f"{'m' if values.value_type == 'duration' else 'M'}8[{values.unit}]" if values.unit else "float"
